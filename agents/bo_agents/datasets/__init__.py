@@ -1,0 +1,1 @@
+"""Logged transitions, their pseudo-counts, and a cache for both."""

@@ -1,0 +1,53 @@
+"""A batch of transitions, and how to log one from a simulator."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bo_agents.envs.episodes import Policy, Step, play
+from bo_agents.envs.simulator import Bools, Floats, Ints, Simulator
+
+
+@dataclass(frozen=True)
+class Transitions:
+    """One row for each transition, episode after episode.
+
+    A time-out is not `terminated`: the value of its next state still counts.
+    """
+
+    states: Floats
+    actions: Ints
+    rewards: Floats
+    next_states: Floats
+    terminated: Bools
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(column.nbytes for column in vars(self).values())
+
+
+def collect(env: Simulator, policy: Policy, size: int, rng: np.random.Generator) -> Transitions:
+    """The first `size` transitions of a run of episodes. Only the last episode is cut short."""
+    steps: list[Step] = []
+    episodes = logged = 0
+    while logged < size:
+        length = logged / episodes if episodes else env.horizon
+        more = int(1.1 * (size - logged) / length) + 1
+        for step in play(env, policy, more, rng):
+            steps.append(step._replace(episodes=step.episodes + episodes))
+            logged += len(step.episodes)
+        episodes += more
+
+    log = Step(*map(np.concatenate, zip(*steps, strict=True)))
+    # Keeping the earliest time steps instead would drop the ends of long episodes.
+    rows = np.argsort(log.episodes, kind="stable")[:size]
+    return Transitions(
+        log.states[rows],
+        log.actions[rows],
+        log.rewards[rows],
+        log.next_states[rows],
+        log.terminated[rows],
+    )

@@ -1,0 +1,42 @@
+"""The helicopter task of Laroche and Tachet des Combes, "SPIBB-DQN" (2019)."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from bo_agents.envs.simulator import Bools, Floats, Ints
+
+TIME_STEP = 0.1
+THRUSTS = np.array([(action // 3 - 1, action % 3 - 1) for action in range(9)], np.float32)
+NOISE_SD = np.array([0.025, 0.025, 0.05, 0.05], np.float32)
+
+
+class Helicopter:
+    """Leave the unit square as near to (1, 1) as possible, without reaching speed 1 on an axis.
+
+    A state is (x, y, vx, vy).
+    """
+
+    actions: ClassVar[int] = 9
+    horizon: ClassVar[int] = 100
+    count_radius: ClassVar[float] = 0.2
+
+    def start(self, episodes: int, rng: np.random.Generator) -> Floats:
+        return rng.uniform([0, 0, -1, -1], [1 / 3, 1 / 3, 1, 1], (episodes, 4)).astype(np.float32)
+
+    def noise(self, episodes: int, rng: np.random.Generator) -> Floats:
+        return rng.standard_normal((episodes, 4), np.float32) * NOISE_SD
+
+    def step(self, states: Floats, actions: Ints, noise: Floats) -> tuple[Floats, Floats, Bools]:
+        thrust = THRUSTS[actions]
+        after = states + noise
+        after[:, :2] += TIME_STEP * states[:, 2:] + TIME_STEP**2 / 2 * thrust
+        after[:, 2:] += TIME_STEP * thrust
+
+        x, y, vx, vy = after.T
+        left = (np.minimum(x, y) <= 0) | (np.maximum(x, y) >= 1)
+        too_fast = np.maximum(abs(vx), abs(vy)) >= 1
+        with np.errstate(divide="ignore"):
+            landing = np.clip(1 / np.hypot(x - 1, y - 1) - 4, -1, 10)
+        rewards = np.where(too_fast, -1, np.where(left, landing, 0))
+        return after, rewards, left | too_fast

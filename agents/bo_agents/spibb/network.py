@@ -1,0 +1,103 @@
+"""Q-networks stacked on a leading axis, with a hand-written backward pass.
+
+Activations are `stack x units x batch`. With the batch last, sums and maxima over a handful of
+actions run along contiguous memory.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+
+class Layer(NamedTuple):
+    weight: Tensor  # stack x outputs x inputs
+    bias: Tensor  # stack x outputs x 1
+
+
+class Weights:
+    """ReLU networks whose layers are views of one `flat` tensor, which an optimiser steps whole."""
+
+    def __init__(self, stack: int, sizes: Sequence[int]) -> None:
+        shapes = [(stack, rows, n) for columns, rows in pairwise(sizes) for n in (columns, 1)]
+        lengths = [math.prod(shape) for shape in shapes]
+        self.flat = torch.zeros(sum(lengths), dtype=torch.float32)
+        views = [
+            part.view(shape) for part, shape in zip(self.flat.split(lengths), shapes, strict=True)
+        ]
+        self.layers = [Layer(*pair) for pair in zip(views[::2], views[1::2], strict=True)]
+
+    @classmethod
+    def initial(cls, sizes: Sequence[int], rngs: Sequence[np.random.Generator]) -> Self:
+        """The last layer stays zero, so that the first targets hold rewards and no noise."""
+        weights = cls(len(rngs), sizes)
+        for member, rng in enumerate(rngs):
+            for layer in weights.layers[:-1]:
+                bound = layer.weight.shape[2] ** -0.5
+                for tensor in layer:
+                    tensor[member] = torch.from_numpy(rng.uniform(-bound, bound, tensor.shape[1:]))
+        return weights
+
+
+def forward(layers: Sequence[Layer], inputs: Tensor) -> list[Tensor]:
+    """The input of every layer, and then the output."""
+    activations = [inputs]
+    for weight, bias in layers[:-1]:
+        activations.append(torch.baddbmm(bias, weight, activations[-1]).relu_())
+    weight, bias = layers[-1]
+    return [*activations, torch.baddbmm(bias, weight, activations[-1])]
+
+
+def backward(
+    layers: Sequence[Layer], activations: Sequence[Tensor], delta: Tensor, into: Sequence[Layer]
+) -> None:
+    """Write the gradient of each layer `into`, given `delta`, the gradient of the output."""
+    for index in reversed(range(len(layers))):
+        torch.bmm(delta, activations[index].mT, out=into[index].weight)
+        torch.sum(delta, 2, keepdim=True, out=into[index].bias)
+        if index:
+            delta = torch.bmm(layers[index].weight.mT, delta)
+            delta = torch.ops.aten.threshold_backward.default(delta, activations[index], 0)
+
+
+def duelling(outputs: Tensor) -> Tensor:
+    """Q(a) = V + A(a), from `stack x (actions + 1) x batch` with V last.
+
+    Every transition trains V, so a rarely taken action starts from its state's value and not from 0.
+    """
+    return outputs[:, :-1] + outputs[:, -1:]
+
+
+@dataclass(frozen=True)
+class Units:
+    """Shifts and scales under which a network sees states and rewards of about unit size."""
+
+    centre: Tensor  # features
+    spread: Tensor  # features
+    reward: Tensor  # a scalar
+
+    @classmethod
+    def of(cls, states: Tensor, rewards: Tensor) -> Self:
+        spread, reward = states.std(0, correction=0), rewards.square().mean().sqrt()
+        return cls(states.mean(0), spread.where(spread > 0, 1), reward.where(reward > 0, 1))
+
+    def standardise(self, states: Tensor) -> Tensor:
+        return (states - self.centre) / self.spread
+
+
+@dataclass(frozen=True)
+class QFunction:
+    """One network, in the environment's own units."""
+
+    layers: Sequence[Layer]  # a stack of one
+    units: Units
+
+    def __call__(self, states: Tensor) -> Tensor:
+        """`n x features` to `n x actions`."""
+        outputs = forward(self.layers, self.units.standardise(states).T[None])[-1]
+        return duelling(outputs)[0].T * self.units.reward

@@ -1,0 +1,65 @@
+"""A stack's transitions, laid out so that one gather draws every member's batches."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from bo_agents.datasets.transitions import Transitions
+from bo_agents.spibb.network import Units
+
+
+class Batch(NamedTuple):
+    """What an update needs. Sampled, each is `stack x columns x batch`."""
+
+    states: Tensor
+    taken: Tensor  # 1 for the two outputs that add up to Q(x, a): the action's and the state's
+    rewards: Tensor
+    discounts: Tensor
+    next_states: Tensor
+    baseline: Tensor
+    trusted: Tensor
+
+
+class Problem(NamedTuple):
+    """One member's data. The agents differ only in what they put here."""
+
+    data: Transitions
+    rewards: Tensor  # rows
+    baseline: Tensor  # rows x actions, at the next state
+    trusted: Tensor  # rows x actions, at the next state
+    units: Units
+
+
+class Replay:
+    """Members have equally many rows."""
+
+    def __init__(self, problems: Sequence[Problem], discount: float) -> None:
+        members = [_columns(problem, discount) for problem in problems]
+        self._size = len(problems[0].data)
+        self._widths = [column.shape[1] for column in members[0]]
+        self._rows = torch.cat([torch.cat(columns, 1) for columns in members])
+        # Huber's loss turns linear at an error of 1 in the environment's own units.
+        self.huber_limit = 1 / torch.stack([p.units.reward for p in problems]).view(-1, 1, 1)
+
+    def sample(self, size: int, rngs: Sequence[np.random.Generator]) -> Batch:
+        picks = [rng.integers(self._size, size=size) + i * self._size for i, rng in enumerate(rngs)]
+        rows = self._rows.index_select(0, torch.from_numpy(np.concatenate(picks)))
+        return Batch(*rows.view(len(rngs), size, -1).mT.contiguous().split(self._widths, 1))
+
+
+def _columns(problem: Problem, discount: float) -> Batch:
+    data, units = problem.data, problem.units
+    taken = np.eye(problem.baseline.shape[1] + 1, dtype=np.float32)[data.actions]
+    taken[:, -1] = 1
+    return Batch(
+        units.standardise(torch.from_numpy(data.states)),
+        torch.from_numpy(taken),
+        problem.rewards[:, None] / units.reward,
+        torch.from_numpy(~data.terminated).float()[:, None] * discount,
+        units.standardise(torch.from_numpy(data.next_states)),
+        problem.baseline,
+        problem.trusted,
+    )
