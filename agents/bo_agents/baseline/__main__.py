@@ -12,14 +12,16 @@ from bo_agents.envs.episodes import mean_return
 from bo_agents.threads import map_on_cores
 
 # Around the score of the paper's own baseline.
-RETURNS = {"helicopter": (2.2, 2.3)}
+RETURNS = {"helicopter": (2.23, 2.3)}
+# Baselines of equal score cover the states very differently; docs/spibb.md explains this choice.
+PACKAGED_SEED = 9
 EPISODES = 200_000
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m bo_agents.baseline", description=__doc__)
     parser.add_argument("env", choices=sorted(RETURNS))
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=PACKAGED_SEED)
     parser.add_argument("--out", type=Path, help="default: replace the packaged baseline")
     args = parser.parse_args()
     env, (low, high) = SIMULATORS[args.env], RETURNS[args.env]

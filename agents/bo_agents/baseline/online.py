@@ -19,10 +19,10 @@ SETTINGS = DqnSettings(
     discount=0.9,
     width=32,
     depth=2,
-    loss="squared",
+    loss="huber",
     learning_rate=0.01,
     weight_decay=0,
-    updates=4000,
+    updates=2000,
     batch_size=128,
     target_rate=0.05,
 )

@@ -8,7 +8,7 @@ import numpy as np
 from bo_agents.baseline import load_baseline
 from bo_agents.datasets.cache import Cache, Value
 from bo_agents.datasets.counts import PseudoCounts
-from bo_agents.datasets.transitions import Transitions, collect
+from bo_agents.datasets.transitions import collect
 from bo_agents.envs import SIMULATORS
 from bo_agents.envs.episodes import Policy, mean_return
 from bo_agents.envs.simulator import Floats

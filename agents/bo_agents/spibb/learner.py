@@ -15,7 +15,7 @@ from bo_agents.threads import raise_if_cancelled
 
 # The target network stands still for a round, so a round's sampling and targets are one batch.
 UPDATES_PER_ROUND = 8
-WARM_UP = 0.05
+WARM_UP = 0.15
 BETAS = (0.9, 0.99)
 
 

@@ -34,13 +34,15 @@ class Weights:
 
     @classmethod
     def initial(cls, sizes: Sequence[int], rngs: Sequence[np.random.Generator]) -> Self:
-        """The last layer stays zero, so that the first targets hold rewards and no noise."""
+        """He-uniform weights and zero biases, which put every first-layer kink through the data.
+
+        The last layer stays zero, so that the first targets hold rewards and no noise.
+        """
         weights = cls(len(rngs), sizes)
         for member, rng in enumerate(rngs):
-            for layer in weights.layers[:-1]:
-                bound = layer.weight.shape[2] ** -0.5
-                for tensor in layer:
-                    tensor[member] = torch.from_numpy(rng.uniform(-bound, bound, tensor.shape[1:]))
+            for weight, _ in weights.layers[:-1]:
+                bound = math.sqrt(6 / weight.shape[2])
+                weight[member] = torch.from_numpy(rng.uniform(-bound, bound, weight.shape[1:]))
         return weights
 
 
@@ -68,7 +70,7 @@ def backward(
 def duelling(outputs: Tensor) -> Tensor:
     """Q(a) = V + A(a), from `stack x (actions + 1) x batch` with V last.
 
-    Every transition trains V, so a rarely taken action starts from its state's value and not from 0.
+    Every transition trains V, so a rarely taken action starts from its state's value, not from 0.
     """
     return outputs[:, :-1] + outputs[:, -1:]
 

@@ -25,10 +25,10 @@ class DqnSettings(BaseModel):
         default="squared", description="Loss on the Bellman error."
     )
     learning_rate: float = Field(
-        default=0.01, gt=0, le=1, description="AdamW's peak rate, which then decays to 0."
+        default=0.02, gt=0, le=1, description="AdamW's peak rate, which then decays to 0."
     )
-    weight_decay: float = Field(default=0.1, ge=0, le=1, description="AdamW's weight decay.")
-    updates: int = Field(default=800, ge=1, le=1_000_000, description="Gradient updates.")
+    weight_decay: float = Field(default=0.0, ge=0, le=1, description="AdamW's weight decay.")
+    updates: int = Field(default=1000, ge=1, le=1_000_000, description="Gradient updates.")
     batch_size: int = Field(default=256, ge=1, le=4096, description="Transitions in an update.")
     target_rate: float = Field(
         default=0.2, gt=0, le=1, description="How far the target network moves in each update."
