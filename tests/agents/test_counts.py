@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from bo_agents.datasets.cache import Cache
+from bo_agents.datasets.counts import PseudoCounts
+from bo_agents.spibb.experience import Experience
+
+
+def double_sum(queries, states, actions, action_count):
+    similarity = np.maximum(0, 1 - 5 * cdist(queries, states))
+    return np.stack([similarity[:, actions == a].sum(axis=1) for a in range(action_count)], axis=1)
+
+
+def test_helicopter_counts_equal_the_double_sum():
+    experience = Experience("helicopter", 3000, seed=0)
+    data = experience.data
+    expected = double_sum(data.next_states, data.states, data.actions, 9)
+    np.testing.assert_allclose(experience.next_counts(), expected, rtol=1e-5, atol=1e-5)
+    expected = double_sum(data.states, data.states, data.actions, 9)[np.arange(3000), data.actions]
+    np.testing.assert_allclose(experience.taken_counts(), expected, rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize(("features", "spread", "offset"), [(1, 3, 0), (7, 0.1, 1000), (3, 0, 0)])
+def test_counts_equal_the_double_sum_for_any_cloud_of_states(features, spread, offset):
+    rng = np.random.default_rng(0)
+    states, queries = rng.normal(offset, spread, (2, 1500, features)).astype(np.float32)
+    actions = rng.integers(3, size=1500)
+    queries[:700] += 50
+    counts = PseudoCounts(states, actions, 4, radius=0.2)(queries)
+    expected = double_sum(queries, states, actions, 4)
+    np.testing.assert_allclose(counts, expected, rtol=1e-5, atol=1e-5)
+
+
+def test_a_pair_seen_once_counts_exactly_one():
+    states = np.random.default_rng(0).uniform(-30, 30, (500, 4)).astype(np.float32)
+    counts = PseudoCounts(states, np.zeros(500, np.int64), 1, radius=0.2)
+    assert (counts(states) == 1).all()
+
+
+def test_the_cache_stays_within_its_bytes_and_drops_the_least_recently_used():
+    cache, made = Cache(max_bytes=250_000), []
+
+    def get(key):
+        cache.get(key, lambda: made.append(key) or np.zeros(100_000, np.uint8))
+        assert cache.nbytes <= 250_000
+
+    for key in "abacab":
+        get(key)
+    assert made == list("abcb")
+
+
+def test_a_value_too_large_for_the_cache_is_still_returned():
+    cache = Cache(max_bytes=10)
+    assert len(cache.get("key", lambda: np.zeros(100))) == 100
+    assert cache.nbytes == 0

@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from bo_agents.spibb.experience import Experience
+from bo_agents.spibb.learner import BETAS, UPDATES_PER_ROUND, Learner, rate_factor
+from bo_agents.spibb.replay import Replay
+from bo_agents.spibb.settings import SpibbSettings
+from bo_agents.spibb.variants import problem
+
+
+def prepare(settings, seeds):
+    problems = [problem(settings, Experience("helicopter", 2000, seed)) for seed in seeds]
+    learner = Learner(settings, 4, 9, [np.random.default_rng(seed) for seed in seeds])
+    return learner, problems
+
+
+def trained(settings, seeds):
+    learner, problems = prepare(settings, seeds)
+    replay = Replay(problems, settings.discount)
+    while learner.updates < settings.updates:
+        learner.train_round(replay)
+    return learner, problems
+
+
+def first_members_weights(learner):
+    return [tensor[0] for layer in learner.weights.layers for tensor in layer]
+
+
+def textbook_training(settings, weights, task, rng):
+    """One network, autograd, torch's AdamW, and the environment's own units."""
+    data, units = task.data, task.units
+    states, actions, rewards, after, ended = map(torch.from_numpy, vars(data).values())
+    weights = [tensor.clone().requires_grad_() for tensor in weights]
+    target = [tensor.detach().clone() for tensor in weights]
+    optimiser = torch.optim.AdamW(weights, betas=BETAS, weight_decay=settings.weight_decay)
+    loss = nn.functional.huber_loss if settings.loss == "huber" else nn.functional.mse_loss
+
+    def q(tensors, x):
+        x = units.standardise(x)
+        for index in range(0, len(tensors), 2):
+            x = nn.functional.linear(
+                x.relu() if index else x, tensors[index], tensors[index + 1][:, 0]
+            )
+        return (x[:, :9] + x[:, 9:]) * units.reward
+
+    for update in range(settings.updates):
+        rows = rng.integers(len(data), size=settings.batch_size)
+        values, baseline, trusted = q(target, after[rows]), task.baseline[rows], task.trusted[rows]
+        best = values.masked_fill(trusted == 0, -1e9).amax(1, keepdim=True)
+        value = (baseline * torch.where(trusted == 1, best, values)).sum(1)
+        wanted = rewards[rows] + settings.discount * ~ended[rows] * value
+        predicted = q(weights, states[rows]).gather(1, actions[rows, None])[:, 0]
+        optimiser.zero_grad()
+        loss(predicted, wanted, reduction="sum").backward()
+        rate = settings.learning_rate * rate_factor(update, settings.updates)
+        optimiser.param_groups[0]["lr"] = rate
+        optimiser.step()
+        if (update + 1) % UPDATES_PER_ROUND == 0:
+            for old, new in zip(target, weights, strict=True):
+                old.lerp_(new.detach(), 1 - (1 - settings.target_rate) ** UPDATES_PER_ROUND)
+    return [tensor.detach() for tensor in weights]
+
+
+@pytest.mark.parametrize(("loss", "depth"), [("squared", 2), ("huber", 3), ("squared", 1)])
+def test_the_hand_written_loop_matches_autograd_and_torchs_adamw(loss, depth):
+    settings = SpibbSettings(
+        n_wedge=1.5, loss=loss, depth=depth, width=16, updates=20, weight_decay=0.3
+    )
+    start, problems = prepare(settings, [0])
+    expected = textbook_training(settings, first_members_weights(start), problems[0], start.rngs[0])
+    ours = first_members_weights(trained(settings, [0])[0])
+    torch.testing.assert_close(ours, expected, atol=1e-4, rtol=1e-3)
+
+
+def test_a_network_trains_alike_alone_and_in_a_stack():
+    settings = SpibbSettings(n_wedge=1.5, updates=20)
+    alone, stacked = (trained(settings, seeds)[0] for seeds in ([0], [0, 1, 2]))
+    torch.testing.assert_close(
+        first_members_weights(alone), first_members_weights(stacked), atol=1e-4, rtol=1e-3
+    )
