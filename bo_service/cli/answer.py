@@ -1,0 +1,58 @@
+"""The winner and its verdict, in words and as JSON."""
+
+from typing import Any
+
+from bo_service.cli.output import count, number, params_text, print_table
+from bo_service.core.intervals import Interval
+from bo_service.core.verdict import Verdict
+from bo_service.results import Best
+
+
+def answer_json(best: Best | None) -> dict[str, Any]:
+    if best and best.feasible:
+        return vars(best)
+    return {"trial": None, "params": None, "estimate": None, "verdict": None, "nearest_miss": best}
+
+
+def print_answer(best: Best | None, objective: str) -> None:
+    if best is None:
+        print("No winner: no trial inside the space has a score yet.")
+        return
+    if best.feasible:
+        print(f"Best: trial {best.trial}, with {params_text(best.params)}")
+    else:
+        print("No winner: no trial is feasible with a chance of 90% or more.")
+        print(f"Nearest miss: trial {best.trial}, with {params_text(best.params)}")
+    print(
+        f"  {objective}: {number(best.estimate)} ± {best.error:.2g} by the model; "
+        f"raw score {number(best.score)} over {count(best.runs, 'run')}"
+    )
+    for text, value in best.constraints.items():
+        print(f"  {text}: {number(value)} by the model")
+    if best.constraints:
+        print(f"  chance that the constraints are truly met: {best.chance:.0%}")
+    if best.feasible and best.raw_trial != best.trial:
+        raw = f"{number(best.raw_score)}, in trial {best.raw_trial}"
+        print(f"  The best raw score is {raw}: {best.passed_over}.")
+    for note in best.notes:
+        print(f"  Note: {note}")
+    if best.verdict:
+        print_verdict(best.verdict)
+
+
+def print_verdict(verdict: Verdict) -> None:
+    print(f"\nVerdict on {count(verdict.runs, 'fresh seed')}: {verdict.outcome}")
+    for check in verdict.checks:
+        print(f"  {check.claim}: {check.outcome}")
+    if not verdict.checks:
+        print("  (there is no constraint or baseline to judge against)")
+    rows = [
+        [name, number(found.mean), _ends(found)]
+        for name, found in {**verdict.metrics, **verdict.formulas}.items()
+    ]
+    if rows:
+        print_table(["", "estimate", "95% interval"], rows, indent="  ")
+
+
+def _ends(found: Interval) -> str:
+    return "needs 2 runs" if found.low is None else f"{number(found.low)} to {number(found.high)}"

@@ -1,0 +1,140 @@
+"""Commands that make a study and move it on."""
+
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bo_service.cli.options import JsonOption, Name, StoreOption, stored_study
+from bo_service.cli.output import command_line, count, print_json
+from bo_service.core.errors import InputError
+
+if TYPE_CHECKING:
+    from bo_service.study import Study
+
+Workers = Annotated[int, typer.Option(help="Worker processes. Only 1 is supported.")]
+
+
+def init(file: Annotated[Path, typer.Argument(help="The study file to write.")]) -> None:
+    """Write a commented starter study."""
+    if file.exists():
+        raise InputError(f"{file} already exists. Choose another name, or delete it first.")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes((files("bo_service") / "templates" / "starter.toml").read_bytes())
+    print(f"Wrote {file}. Edit it, then type: {shlex.join(['bo-service', 'run', str(file)])}")
+
+
+def run(
+    file: Annotated[Path, typer.Argument(help="A study file.")],
+    workers: Workers = 1,
+    store: StoreOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Create a study, or carry on with it, edits included."""
+    from bo_service.study import Study
+
+    _check_workers(workers)
+    _run(Study.open(file, store), store, json)
+
+
+def resume(
+    name: Name,
+    trials: Annotated[int | None, typer.Option(help="The new total of trials.")] = None,
+    runs: Annotated[int | None, typer.Option(help="The new total of runs.")] = None,
+    minutes: Annotated[float | None, typer.Option(help="The new total of minutes.")] = None,
+    workers: Workers = 1,
+    store: StoreOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Carry on with a stored study, by its name alone."""
+    _check_workers(workers)
+    study = stored_study(name, store)
+    study.set_budget(trials, runs, minutes)
+    _run(study, store, json)
+
+
+def confirm(
+    name: Name,
+    seeds: Annotated[int, typer.Option(help="How many fresh seeds to add.")] = 20,
+    store: StoreOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Train the winner on more fresh seeds, to sharpen the verdict."""
+    from bo_service.cli.progress import reporting
+
+    study = stored_study(name, store)
+    with _resumable("confirm", name, store), reporting(study.history, json) as reporter:
+        study.confirm(seeds, progress=reporter)
+    _finish(study, store, json)
+
+
+def _check_workers(workers: int) -> None:
+    if workers != 1:
+        raise InputError(
+            "--workers: only 1 is supported. A second `run` of the file joins the first."
+        )
+
+
+def _run(study: "Study", store: str | None, json: bool) -> None:
+    from bo_service.cli.progress import reporting
+    from bo_service.core.budget import confirm_size
+
+    history = study.history
+    with _resumable("resume", study.name, store), reporting(history, json) as reporter:
+        reporter.say(f"{study.name}: {history.definition.objective}")
+        edition = history.editions[-1]
+        for change in edition.changes if edition.revision == history.revision else ():
+            reporter.say(f"  edited {change}")
+        if history.trials:
+            state = "the search is over" if history.ending else "carrying on"
+            reporter.say(f"{count(len(history.trials), 'trial')} stored; {state}.")
+        if not history.ending and (seeds := confirm_size(history)):
+            reporter.say(
+                f"After the search, the winner gets {count(seeds, 'more run')} on fresh seeds "
+                "(confirm = 0 skips them)."
+            )
+        study.run(progress=reporter)
+    if not json and (ending := study.history.ending):
+        print(f"The search ended: {ending.reason}.")
+    _finish(study, store, json)
+
+
+def _finish(study: "Study", store: str | None, json: bool) -> None:
+    from bo_service.cli.answer import answer_json, print_answer
+
+    best, history = study.nearest(), study.history
+    if json:
+        print_json(answer_json(best))
+        return
+    print()
+    print_answer(best, history.definition.objective.formula.text)
+    budget = history.definition.budget.model_dump(include={"trials", "runs", "minutes"})
+    more = [
+        word for key, total in budget.items() if total for word in (f"--{key}", f"{2 * total:.10g}")
+    ]
+    steps = {
+        "see the posterior": ("plot", "--out", "posterior.png"),
+        "search longer": ("resume", *more),
+    }
+    if best and best.feasible and (best.verdict is None or best.verdict.outcome == "inconclusive"):
+        steps["test on more fresh seeds"] = ("confirm",)
+    print("\nNext:")
+    for purpose, (command, *rest) in steps.items():
+        print(f"  {command_line(command, study.name, store, *rest)}   # {purpose}")
+
+
+@contextmanager
+def _resumable(command: str, name: str, store: str | None) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        print(
+            f"\nInterrupted; nothing is lost. Carry on with: {command_line(command, name, store)}",
+            file=sys.stderr,
+        )
+        raise typer.Exit(130) from None

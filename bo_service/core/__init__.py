@@ -1,0 +1,1 @@
+"""Frozen values and the rules over them. No SQL, no torch."""

@@ -1,0 +1,116 @@
+"""What a study has spent, and what it has left."""
+
+import math
+from dataclasses import dataclass
+
+from bo_service.core.definition import RUNS_PER_TRIAL
+from bo_service.core.history import History
+from bo_service.core.records import Run
+
+MAX_DEFAULT_CONFIRM = 20
+# The search leaves up to this share of a `max_total` for the verdict.
+CONFIRM_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Spending:
+    """`runs_left` and `trials_left` are hard limits, infinite where there is none.
+
+    `horizon` is how many runs the search should plan for in all. `progress` runs from 0 to 1.
+    `limit` says which budget is the first to end, and `spent` that nothing more can run.
+    """
+
+    runs: float
+    runs_left: float
+    trials_left: float
+    horizon: float
+    progress: float
+    limit: str
+    spent: bool
+
+
+def charge(run: Run, history: History) -> float:
+    """A run that is cut short costs its share of a full run's reports."""
+    if run.pause_after and history.full_length:
+        return min(1.0, run.pause_after / history.full_length)
+    return 1.0
+
+
+def spending(history: History) -> Spending:
+    budget = history.definition.budget
+    runs = round(sum(charge(run, history) for run in history.search_runs), 9)
+    limits = {f"the budget of {budget.runs or _runs_for_trials(history):g} runs": _run_cap(history)}
+    for metric, cap in budget.max_total.items():
+        room = _affordable(history, metric, cap)
+        if math.isfinite(room):
+            room -= min(confirm_size(history), CONFIRM_SHARE * (runs + room))
+        limits[f"the cap of {cap:g} on total {metric}"] = runs + room
+    tightest = min(limits, key=limits.__getitem__)
+    runs_left = round(limits[tightest] - runs, 9)
+    trials_left = (budget.trials or math.inf) - len(history.by_trial)
+
+    horizon = min(limits[tightest], _runs_for_trials(history))
+    limit = f"all {budget.trials} trials are done" if trials_left <= 0 else f"{tightest} is spent"
+    spent = runs_left <= 0
+    if budget.minutes and runs and (share := history.seconds / 60 / budget.minutes):
+        horizon = min(horizon, runs / share)
+        if share >= 1:
+            spent, limit = True, f"the budget of {budget.minutes:g} minutes is spent"
+    shares = (
+        runs / horizon if horizon > 0 else 1,
+        len(history.by_trial) / (budget.trials or math.inf),
+    )
+    return Spending(runs, runs_left, trials_left, horizon, min(1.0, max(shares)), limit, spent)
+
+
+def _runs_for_trials(history: History) -> float:
+    """The runs that the trial budget implies. Imported trials count as what they took."""
+    definition = history.definition
+    if not definition.budget.trials:
+        return math.inf
+    imported = [run.trial for run in history.search_runs if run.decision is None]
+    ours = max(0, definition.budget.trials - len(set(imported)))
+    return len(imported) + ours * (definition.seeds or RUNS_PER_TRIAL)
+
+
+def _run_cap(history: History) -> float:
+    definition = history.definition
+    if definition.budget.runs:
+        return definition.budget.runs
+    if definition.seeds:
+        return math.inf
+    # Earlier editions may have spent more seeds a trial; each remaining trial still gets a run.
+    trials_left = (definition.budget.trials or math.inf) - len(history.by_trial)
+    return max(_runs_for_trials(history), len(history.search_runs) + trials_left)
+
+
+def incurred(run: Run, metric: str) -> float | None:
+    """A run's last finite value of the metric."""
+    values = (report.get(metric, math.nan) for report in reversed(run.reports))
+    return next(filter(math.isfinite, values), None)
+
+
+def _affordable(history: History, metric: str, cap: float) -> float:
+    """How many more runs fit under the cap, if each incurs as much as the worst so far."""
+    done = [incurred(run, metric) for run in history.runs if run.state != "running"]
+    known = [value for value in done if value is not None]
+    if not known or max(known) <= 0:
+        return math.inf
+    return math.floor((cap - sum(known)) / max(known)) - len(history.running)
+
+
+def room_under_caps(history: History) -> float:
+    caps = history.definition.budget.max_total
+    return min((_affordable(history, *cap) for cap in caps.items()), default=math.inf)
+
+
+def confirm_size(history: History) -> int:
+    """How many fresh-seed runs the verdict gets."""
+    definition = history.definition
+    if definition.budget.confirm is not None:
+        return definition.budget.confirm
+    runs = min(definition.budget.runs or math.inf, _runs_for_trials(history))
+    if math.isinf(runs):
+        runs = sum(charge(run, history) for run in history.search_runs)
+    size = min(MAX_DEFAULT_CONFIRM, int(runs / 4))
+    return size and max(size, definition.objective.runs_needed)

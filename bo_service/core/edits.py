@@ -1,0 +1,115 @@
+"""Carrying a study on under a changed definition."""
+
+import json
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from bo_service.core.definition import Definition
+from bo_service.core.errors import InputError
+from bo_service.core.history import Change, History
+from bo_service.core.records import Edition
+from bo_service.core.space import Params, value_key
+
+
+def edit(history: History, new: Definition, defaults: Params, source: str) -> Change | None:
+    """What to store so that the study carries on under `new`; None where nothing differs.
+
+    `defaults` holds the values that the trainer is known to use for settings that are left out.
+    """
+    current = history.editions[-1]
+    asked = new.budget.model_dump()
+    raised = {key: value for key, value in current.raised.items() if value > (asked[key] or 0)}
+    new = new.model_copy(update={"budget": new.budget.model_copy(update=raised)})
+    if any(run.state in ("complete", "paused", "stopped") for run in history.runs):
+        for problem in _incomparable(history, new, defaults):
+            raise InputError(
+                f"{source}: {problem}, so the runs of {history.name} could not be compared with "
+                "new ones. Undo that, or give the study a new name and start it from this one "
+                f"with warm_start = {json.dumps(history.name)} under [search]."
+            )
+    change = _next_edition(history, new, raised)
+    if change is None:
+        return None
+    # Once a setting is tuned, each old trial must say what it was; and the other way round.
+    before = {**defaults, **current.definition.settings}
+    tuned = {
+        name: before[name]
+        for name in new.space
+        if name not in current.definition.space and name in before
+    }
+    trials = [
+        replace(trial, fixed={**missing, **trial.fixed})
+        for trial in history.trials
+        if (missing := {name: tuned[name] for name in tuned if name not in trial.values})
+    ]
+    return replace(change, trials=trials)
+
+
+def set_budget(history: History, totals: Mapping[str, float]) -> Change | None:
+    """New totals from `resume`. Those that go up are kept when the study file is run again."""
+    current = history.editions[-1]
+    budget = current.definition.budget
+    raised = dict(current.raised)
+    for key, total in totals.items():
+        if total > (getattr(budget, key) or 0) or key in raised:
+            raised[key] = total
+    new = current.definition.model_copy(update={"budget": budget.model_copy(update=totals)})
+    return _next_edition(history, new, raised)
+
+
+def _next_edition(history: History, new: Definition, raised: Mapping[str, float]) -> Change | None:
+    changes = tuple(_differences(history.definition, new))
+    if not changes:
+        return None
+    return Change(editions=[Edition(len(history.editions), new, time.time(), changes, raised)])
+
+
+def _incomparable(history: History, new: Definition, defaults: Params) -> Iterator[str]:
+    old = history.definition
+    ours = any(run.decision is not None and run.state == "complete" for run in history.runs)
+    if old.trainer and new.trainer and _trainer(old) != _trainer(new):
+        yield f"the trainer changes from {old.trainer} to {new.trainer}"
+    elif old.agent != new.agent and ours:
+        yield f"the trainer changes from {old.agent or 'your own'} to {new.agent or 'your own'}"
+    for name in old.space.keys() - new.space.keys() - new.settings.keys():
+        if ours:
+            yield f"[space] {name} is removed without a value for it under [settings]"
+    before, after = {**defaults, **old.settings}, {**defaults, **new.settings}
+    for name in sorted((before.keys() | after.keys()) - old.space.keys() - new.space.keys()):
+        if name not in before and not ours:
+            continue
+        was, now = (json.dumps(side[name]) if name in side else "unset" for side in (before, after))
+        if (
+            name not in before
+            or name not in after
+            or value_key(before[name]) != value_key(after[name])
+        ):
+            yield f"[settings] {name} changes from {was} to {now}"
+
+
+def _trainer(definition: Definition) -> tuple[Any, ...]:
+    """What identifies the trainer: a command counts without the flags that carry placeholders."""
+    words = definition.command or []
+    passed = {i for i, word in enumerate(words) if "{" in word}
+    flags = {i - 1 for i in passed if i and words[i - 1].startswith("-") and words[i][0] != "-"}
+    literal = [word for i, word in enumerate(words) if i not in passed | flags]
+    return definition.agent, definition.function, literal
+
+
+def _differences(old: Definition, new: Definition) -> Iterator[str]:
+    before, after = _lines(old), _lines(new)
+    for place in {**before, **after}:
+        if before.get(place) != after.get(place):
+            yield f"{place}: {before.get(place, 'unset')} -> {after.get(place, 'unset')}"
+
+
+def _lines(definition: Definition) -> dict[str, str]:
+    lines: dict[str, str] = {}
+    for key, value in definition.written().items():
+        if isinstance(value, dict):
+            lines |= {f"[{key}] {name}": json.dumps(entry) for name, entry in value.items()}
+        else:
+            lines[key] = json.dumps(value)
+    return lines

@@ -1,0 +1,175 @@
+"""A whole study at one revision. Everything else is derived from it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+from bo_service.core.definition import Definition
+from bo_service.core.formula import Formula
+from bo_service.core.records import Choice, Decision, Edition, Report, Run, State, Trial
+from bo_service.core.space import value_key
+
+Record = TypeVar("Record", Edition, Trial, Run, Decision)
+_TRIAL_STATES: tuple[State, ...] = ("running", "complete", "paused", "stopped")
+
+
+@dataclass(frozen=True)
+class Change:
+    """Records to add, or to put in place of those with the same numbers."""
+
+    editions: Sequence[Edition] = ()
+    trials: Sequence[Trial] = ()
+    runs: Sequence[Run] = ()
+    decisions: Sequence[Decision] = ()
+
+
+@dataclass(frozen=True)
+class History:
+    """Each tuple is indexed by its records' numbers.
+
+    `seconds` is the time during which any worker was at work, as of the clock time `ticked`.
+    """
+
+    uid: str
+    editions: tuple[Edition, ...] = ()
+    trials: tuple[Trial, ...] = ()
+    runs: tuple[Run, ...] = ()
+    decisions: tuple[Decision, ...] = ()
+    revision: int = 0
+    seconds: float = 0.0
+    ticked: float = 0.0
+
+    @property
+    def definition(self) -> Definition:
+        return self.editions[-1].definition
+
+    @property
+    def name(self) -> str:
+        return self.definition.name
+
+    @cached_property
+    def search_runs(self) -> list[Run]:
+        return [run for run in self.runs if run.purpose == "search" and run.state != "excused"]
+
+    @cached_property
+    def by_trial(self) -> dict[int, list[Run]]:
+        """The search runs of each trial that has any."""
+        groups: dict[int, list[Run]] = {}
+        for run in self.search_runs:
+            groups.setdefault(run.trial, []).append(run)
+        return groups
+
+    @cached_property
+    def running(self) -> list[Run]:
+        return [run for run in self.runs if run.state == "running"]
+
+    @cached_property
+    def full_length(self) -> int | None:
+        """How many reports a whole run makes: as many as our first complete one did."""
+        whole = (run for run in self.search_runs if run.state == "complete")
+        return next((len(run.reports) for run in whole if run.decision is not None), None)
+
+    @property
+    def ending(self) -> Decision | None:
+        """The decision that ended the search, unless an edit has opened it again."""
+        last = next((d for d in reversed(self.decisions) if d.kind != "confirm"), None)
+        if last and last.kind == "end" and last.revision > self.editions[-1].revision:
+            return last
+        return None
+
+    @property
+    def frozen_choice(self) -> Choice | None:
+        """The stored winner, while nothing that bears on it has changed."""
+        last = self.decisions[-1] if self.decisions else None
+        if last is None or last.kind not in ("end", "confirm"):
+            return None
+        changed = max(self.editions[-1].revision, *(r.revision for r in self.search_runs), 0)
+        return last.choice if changed <= last.revision else None
+
+    def confirm_runs(self, trial: int) -> list[Run]:
+        return [run for run in self.runs if run.purpose == "confirm" and run.trial == trial]
+
+    def state(self, trial: int) -> State:
+        states = {run.state for run in self.by_trial.get(trial, ())}
+        return next((state for state in _TRIAL_STATES if state in states), "failed")
+
+    def results(self, trial: int, formula: Formula) -> list[Report]:
+        runs = self.by_trial.get(trial, ())
+        return [r.result for r in runs if r.state == "complete" and formula.covers(r.result)]
+
+    def score(self, trial: int, formula: Formula | None = None) -> float | None:
+        """The objective, or another formula, over the trial's complete runs."""
+        formula = formula or self.definition.objective.formula
+        results = self.results(trial, formula)
+        value = formula(results) if len(results) >= formula.term.runs_needed else math.nan
+        return value if math.isfinite(value) else None
+
+    def inside(self, trial: Trial) -> bool:
+        """Whether today's definition could have made this trial."""
+        values, settings = trial.values, self.definition.settings
+        for name, entry in self.definition.space.items():
+            wanted = not entry.when or entry.applies({**settings, **values})
+            if wanted and not (name in values and entry.holds(values[name])):
+                return False
+        shared = settings.keys() & values.keys()
+        return all(value_key(values[name]) == value_key(settings[name]) for name in shared)
+
+    def merged(self, change: Change) -> "History":
+        return replace(
+            self,
+            editions=_merge(self.editions, change.editions),
+            trials=_merge(self.trials, change.trials),
+            runs=_merge(self.runs, change.runs),
+            decisions=_merge(self.decisions, change.decisions),
+        )
+
+    def stamp(self, change: Change) -> Change:
+        """The change as it is stored: at the next revision, with its changes of state marked."""
+        revision = self.revision + 1
+
+        def marked(run: Run) -> Run:
+            same = run.marks and run.marks[-1][1] == run.state
+            mark = () if same else ((revision, run.state, len(run.reports)),)
+            return replace(run, revision=revision, marks=run.marks + mark)
+
+        return Change(
+            [replace(edition, revision=revision) for edition in change.editions],
+            [replace(trial, revision=revision) for trial in change.trials],
+            [marked(run) for run in change.runs],
+            [replace(decision, revision=revision) for decision in change.decisions],
+        )
+
+    def as_of(self, revision: int) -> "History":
+        """The study as a decision at that revision saw it."""
+        runs = []
+        for run in self.runs:
+            if marks := tuple(mark for mark in run.marks if mark[0] <= revision):
+                at, state, reports = marks[-1]
+                reports_then = run.reports[:reports]
+                runs.append(
+                    replace(run, state=state, reports=reports_then, marks=marks, revision=at)
+                )
+        return replace(
+            self,
+            editions=tuple(e for e in self.editions if e.revision <= revision),
+            trials=self.trials[: max((run.trial + 1 for run in runs), default=0)],
+            runs=tuple(runs),
+            decisions=tuple(d for d in self.decisions if d.revision <= revision),
+            revision=revision,
+        )
+
+    def first(self, count: int) -> "History":
+        """Only the first trials, for histories that were imported at one revision."""
+        runs = tuple(run for run in self.runs if run.trial < count)
+        return replace(self, trials=self.trials[:count], runs=runs)
+
+
+def _merge(old: tuple[Record, ...], new: Sequence[Record]) -> tuple[Record, ...]:
+    if not new:
+        return old
+    records = list(old)
+    for record in sorted(new, key=lambda record: record.number):
+        records[record.number : record.number + 1] = [record]
+    return tuple(records)

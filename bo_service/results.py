@@ -1,0 +1,201 @@
+"""A study's results, as users read them."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from bo_service.core.budget import spending
+from bo_service.core.history import History
+from bo_service.core.records import Choice, Run
+from bo_service.core.verdict import Verdict, judge
+from bo_service.worker.leases import is_free
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Best:
+    """The trial that the model chooses, with its estimate of the score and that estimate's error.
+
+    `score` is the trial's own raw score; `raw_trial` and `raw_score` are the best raw one, and
+    `passed_over` says why that trial lost. Where `feasible` is false this is the nearest miss.
+    `constraints` holds each one's estimated value, and `chance` the chance that all are met.
+    """
+
+    trial: int
+    params: dict[str, Any]
+    estimate: float
+    verdict: Verdict | None
+    error: float
+    score: float | None
+    runs: int
+    raw_trial: int
+    raw_score: float | None
+    passed_over: str | None
+    feasible: bool
+    chance: float
+    constraints: Mapping[str, float]
+    notes: tuple[str, ...]
+
+
+def best_of(history: History, choice: Choice, notes: tuple[str, ...]) -> Best:
+    definition = history.definition
+    objective = definition.objective
+    raw_trial, raw_score = best_raw(history) or (choice.trial, None)
+    return Best(
+        choice.trial,
+        definition.params_of(history.trials[choice.trial].values),
+        choice.estimate,
+        judge(objective, history.confirm_runs(choice.trial)) if choice.feasible else None,
+        choice.error,
+        history.score(choice.trial),
+        len(history.results(choice.trial, objective.formula)),
+        raw_trial,
+        raw_score,
+        None if raw_trial == choice.trial else _passed_over(history, raw_trial),
+        choice.feasible,
+        choice.chance,
+        dict(zip(objective.subject_to, choice.constraints, strict=True)),
+        notes,
+    )
+
+
+def best_raw(history: History) -> tuple[int, float] | None:
+    formula = history.definition.objective.formula
+    scores = [
+        (n, score) for n in history.by_trial if (score := history.score(n, formula)) is not None
+    ]
+    return max(scores, key=lambda pair: formula.sign * pair[1], default=None)
+
+
+def _passed_over(history: History, trial: int) -> str:
+    runs = history.by_trial[trial]
+    if not history.inside(history.trials[trial]):
+        return "it lies outside today's space"
+    limits = history.definition.objective.constraints
+    for limit in limits:
+        if (value := history.score(trial, limit.formula)) is not None and limit.margin(value) < 0:
+            return f"it breaks {limit.text}"
+    if failed := sum(run.state == "failed" for run in runs):
+        return f"{failed} of its {len(runs)} runs failed"
+    luck = (
+        "given the noise between seeds and its neighbours' scores, the model puts that down to luck"
+    )
+    return f"{luck}, or is unsure that it meets the constraints" if limits else luck
+
+
+@dataclass(frozen=True)
+class Status:
+    """A study's progress. `runs` is what the budget has been charged, short runs in part."""
+
+    name: str
+    state: str
+    reason: str | None
+    trials: int
+    runs: float
+    seconds: float
+    run_states: Mapping[str, int]
+    machines: list[Mapping[str, str]]
+    edits: list[tuple[float, str]]
+    notes: list[str]
+    errors: list[str]
+
+
+def status_of(history: History) -> Status:
+    busy = any(not is_free(run.lease) for run in history.running)
+    finished = history.ending is not None and not history.running
+    machines = {tuple(run.machine.items()): run.machine for run in history.runs if run.machine}
+    return Status(
+        history.name,
+        "running" if busy else "finished" if finished else "unfinished",
+        history.ending.reason if history.ending else None,
+        len(history.by_trial),
+        spending(history).runs,
+        history.seconds,
+        Counter(
+            "for the verdict" if run.purpose == "confirm" else run.state for run in history.runs
+        ),
+        list(machines.values()),
+        [(edition.created, change) for edition in history.editions for change in edition.changes],
+        list(dict.fromkeys(note for decision in history.decisions for note in decision.notes)),
+        [run.error.splitlines()[-1] for run in history.runs if run.error],
+    )
+
+
+def shown_state(run: Run) -> str:
+    return "failed" if run.state == "excused" else run.state
+
+
+def trial_records(history: History) -> list[dict[str, Any]]:
+    """Search runs only. Excused runs are listed until their trial has been run again."""
+    excused: dict[int, list[Run]] = {}
+    for run in history.runs:
+        if run.state == "excused" and run.error:
+            excused.setdefault(run.trial, []).append(run)
+    return [
+        {
+            "number": trial.number,
+            "state": history.state(trial.number),
+            "params": dict(trial.params),
+            "score": history.score(trial.number),
+            "runs": [
+                {
+                    "seed": run.seed,
+                    "state": shown_state(run),
+                    "metrics": dict(run.result),
+                    "error": run.error,
+                }
+                for run in history.by_trial.get(trial.number) or excused.get(trial.number, [])
+            ],
+        }
+        for trial in history.trials
+    ]
+
+
+def trials_table(history: History) -> "pd.DataFrame":
+    """A row a trial: its parameters, and each metric's mean over its complete runs."""
+    own, params, means = [], [], []
+    for trial in history.trials:
+        runs = history.by_trial.get(trial.number, [])
+        results = [run.result for run in runs if run.state == "complete"]
+        state, score = history.state(trial.number), history.score(trial.number)
+        own.append(
+            [trial.number, state, score, len(runs), sum(run.state == "failed" for run in runs)]
+        )
+        params.append(trial.values)
+        columns = {
+            name: [r[name] for r in results if name in r] for result in results for name in result
+        }
+        means.append({name: sum(values) / len(values) for name, values in columns.items()})
+    return _table(["number", "state", "score", "runs", "failed_runs"], own, params, means).astype(
+        {"score": float}
+    )
+
+
+def runs_table(history: History) -> "pd.DataFrame":
+    """A row a run, confirmation runs included: its parameters and its last report."""
+    runs = history.runs
+    own = [
+        [r.trial, r.seed, r.purpose, shown_state(r), len(r.reports), r.seconds, r.error]
+        for r in runs
+    ]
+    columns = ["trial", "seed", "purpose", "state", "reports", "seconds", "error"]
+    return _table(
+        columns, own, [history.trials[r.trial].values for r in runs], [r.result for r in runs]
+    )
+
+
+def _table(
+    columns: list[str], own: list[list[Any]], params: list[Any], metrics: list[Any]
+) -> "pd.DataFrame":
+    """A name that is already taken gets the prefix `params.` or `metrics.`."""
+    import pandas as pd
+
+    table = pd.DataFrame(own, columns=columns)
+    for prefix, rows in (("params", params), ("metrics", metrics)):
+        part = pd.DataFrame(rows, index=table.index)
+        taken = {name: f"{prefix}.{name}" for name in part.columns if name in table.columns}
+        table = pd.concat([table, part.rename(columns=taken)], axis=1)
+    return table

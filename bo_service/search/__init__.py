@@ -1,0 +1,1 @@
+"""From a history to the next run, the best trial and the posterior."""

@@ -1,0 +1,117 @@
+"""Points that are chosen without a model."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from bo_service.core.history import History
+from bo_service.core.space import Params, params_key, value_key
+from bo_service.core.statistics import Array
+from bo_service.search.encoding import Encoding
+
+# A space is searched value by value for an untried point only if it is this small.
+MAX_LISTED = 100_000
+BLOCK = 32
+
+
+def generator(history: History) -> np.random.Generator:
+    """Seeded by the study and the decision's number. Endings and verdicts are not counted, so
+    that a study that is given more budget goes on as if it had never ended."""
+    made = sum(decision.kind not in ("end", "confirm") for decision in history.decisions)
+    return np.random.default_rng([history.definition.seed, made])
+
+
+def tried(history: History) -> set[object]:
+    definition = history.definition
+    return {
+        params_key(definition.params_of(trial.values))
+        for trial in history.trials
+        if history.inside(trial)
+    }
+
+
+def asked_for(history: History) -> dict[str, Any] | None:
+    """The first of the user's `try_first` configurations that no trial matches yet.
+
+    Parameters that it leaves out get the middle of their range, or their first choice.
+    """
+    definition = history.definition
+    wanted = [*definition.try_first, *definition.search.borrowed]
+    if not wanted:
+        return None
+    encoding = Encoding(history)
+    middle = {
+        name: axis.entry.cast(float(axis.numbers(np.array(0.5)))) if axis.ranged else axis.values[0]
+        for name, axis in zip(definition.space, encoding.axes, strict=False)
+    }
+    done = tried(history)
+    for given in wanted:
+        fits = (
+            name for name in given if name in middle and definition.space[name].holds(given[name])
+        )
+        typed = {name: _as_listed(history, name, given[name]) for name in fits}
+        params = definition.params_of(middle | typed)
+        if params_key(params) not in done:
+            return params
+    return None
+
+
+def _as_listed(history: History, name: str, value: Any) -> Any:
+    entry = history.definition.space[name]
+    return next(
+        (point for point in entry.points if value_key(point) == value_key(value)), entry.cast(value)
+    )
+
+
+def sobol_point(history: History) -> Params | None:
+    """The next untried point of the study's scrambled Sobol sequence."""
+    from torch.quasirandom import SobolEngine
+
+    engine = SobolEngine(len(history.definition.space), scramble=True, seed=history.definition.seed)
+    engine.fast_forward(sum(decision.kind == "design" for decision in history.decisions))
+    return _first_untried(history, engine.draw(BLOCK).double().numpy())
+
+
+def random_point(history: History) -> Params | None:
+    return _first_untried(
+        history, generator(history).random((BLOCK, len(history.definition.space)))
+    )
+
+
+def _first_untried(history: History, units: Array) -> Params | None:
+    """None only where every point of the space has been tried."""
+    # Without the trials, an encoding costs the same however long the study is.
+    encoding = Encoding(History(history.uid, history.editions[-1:]))
+    points = encoding.settle(encoding.spread(units))
+    drawn = (encoding.params(points, row) for row in range(len(points)))
+    first = encoding.params(points)
+    space = history.definition.space
+    if any(
+        space[name].size == np.inf and space[name].in_range(v) and v not in space[name].also
+        for name, v in first.items()
+    ):
+        return first
+    done = tried(history)
+    untried = (
+        params
+        for params in itertools.chain(drawn, _listed(history))
+        if params_key(params) not in done
+    )
+    return next(untried, None)
+
+
+def _listed(history: History) -> Iterator[Params]:
+    definition, rng = history.definition, generator(history)
+    lists = []
+    for entry in definition.space.values():
+        if entry.choices is not None:
+            lists.append(entry.choices)
+        elif entry.size <= MAX_LISTED:
+            low, high = entry.bounds
+            lists.append([*entry.points, *range(int(low), int(high) + 1)])
+        else:
+            lists.append([*entry.points, entry.cast(rng.uniform(*entry.bounds))])
+    for values in itertools.islice(itertools.product(*lists), MAX_LISTED):
+        yield definition.params_of(dict(zip(definition.space, values, strict=True)))

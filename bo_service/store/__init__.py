@@ -1,0 +1,1 @@
+"""Studies in a SQL database. The only SQL in the project."""

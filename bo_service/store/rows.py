@@ -1,0 +1,113 @@
+"""Records to rows, and back."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from sqlalchemy import BigInteger, Connection, String, Table, bindparam
+
+from bo_service.core.definition import Definition
+from bo_service.core.history import Change, History
+from bo_service.core.records import Choice, Decision, Edition, Lease, Report, Run, Trial
+from bo_service.store import tables
+
+_RECORDS = (tables.editions, tables.trials, tables.runs, tables.decisions)
+_uid, _since = bindparam("uid", type_=String), bindparam("since", type_=BigInteger)
+# Building a statement costs more than running it, so each is built once.
+_CHANGED = {
+    table: table.select().where(table.c.study == _uid, table.c.revision > _since)
+    for table in _RECORDS
+}
+_REPLACE = {
+    table: table.update().where(table.c.study == _uid, table.c.number == bindparam("at"))
+    for table in _RECORDS
+}
+_INSERT = {table: table.insert() for table in (*_RECORDS, tables.reports)}
+_run, _report = tables.runs.c, tables.reports.c
+_CHANGED_REPORTS = (
+    tables.reports.select()
+    .with_only_columns(_report.run, _report.metrics)
+    .join(tables.runs, (_run.study == _report.study) & (_run.number == _report.run))
+    .where(_run.study == _uid, _run.revision > _since)
+    .order_by(_report.run, _report.step)
+)
+_DROP_REPORTS = tables.reports.delete().where(
+    _report.study == _uid, _report.run == bindparam("at"), _report.step >= bindparam("kept")
+)
+
+
+def read_since(connection: Connection, uid: str, revision: int) -> Change:
+    """The records that were written after `revision`."""
+    keys = {"uid": uid, "since": revision}
+
+    def rows(table: Table) -> list[dict[str, Any]]:
+        result = connection.execute(_CHANGED[table], keys)
+        names = list(result.keys())[1:]
+        return [dict(zip(names, row[1:], strict=True)) for row in result]
+
+    curves: dict[int, list[Report]] = defaultdict(list)
+    for run, metrics in connection.execute(_CHANGED_REPORTS, keys):
+        curves[run].append(metrics)
+    return Change(
+        [_edition(row) for row in rows(tables.editions)],
+        [Trial(**row) for row in rows(tables.trials)],
+        [_run_of(row, curves[row["number"]]) for row in rows(tables.runs)],
+        [_decision(row) for row in rows(tables.decisions)],
+    )
+
+
+def write(connection: Connection, history: History, change: Change) -> None:
+    """Store `change` on top of `history`. A run's reports are added to or cut, never altered."""
+    for table in _RECORDS:
+        stored = len(getattr(history, table.name))
+        rows = [_row(table, history.uid, record) for record in getattr(change, table.name)]
+        if new := [row for row in rows if row["number"] >= stored]:
+            connection.execute(_INSERT[table], new)
+        old = [
+            row | {"uid": history.uid, "at": row["number"]}
+            for row in rows
+            if row["number"] < stored
+        ]
+        if old:
+            connection.execute(_REPLACE[table], old)
+    added = []
+    for run in change.runs:
+        had = len(history.runs[run.number].reports) if run.number < len(history.runs) else 0
+        if len(run.reports) < had:
+            keys = {"uid": history.uid, "at": run.number, "kept": len(run.reports)}
+            connection.execute(_DROP_REPORTS, keys)
+        added += [
+            {"study": history.uid, "run": run.number, "step": step, "metrics": run.reports[step]}
+            for step in range(had, len(run.reports))
+        ]
+    if added:
+        connection.execute(_INSERT[tables.reports], added)
+
+
+def _row(table: Table, uid: str, record: Edition | Trial | Run | Decision) -> dict[str, Any]:
+    row = {name: getattr(record, name) for name in table.c.keys()[1:]}
+    if isinstance(record, Edition):
+        row["definition"] = record.definition.written()
+    for nested in ("lease", "choice"):
+        if row.get(nested):
+            row[nested] = asdict(row[nested])
+    return {"study": uid, **row}
+
+
+def _edition(row: Mapping[str, Any]) -> Edition:
+    definition = Definition.model_validate(row["definition"])
+    return Edition(**{**row, "definition": definition, "changes": tuple(row["changes"])})
+
+
+def _run_of(row: dict[str, Any], reports: Sequence[Report]) -> Run:
+    row["lease"] = row["lease"] and Lease(**row["lease"])
+    row["marks"] = tuple(map(tuple, row["marks"]))
+    return Run(**row, reports=tuple(reports))
+
+
+def _decision(row: dict[str, Any]) -> Decision:
+    if choice := row["choice"]:
+        row["choice"] = Choice(**{**choice, "constraints": tuple(choice["constraints"])})
+    row["stops"], row["notes"] = tuple(row["stops"]), tuple(row["notes"])
+    return Decision(**row)

@@ -1,0 +1,60 @@
+"""One line about each study, counted by the database so that listing stays quick."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import func, select
+
+from bo_service.store import tables
+from bo_service.store.database import Database
+
+
+@dataclass(frozen=True)
+class Summary:
+    name: str
+    objective: str
+    finished: bool
+    trials: int
+    runs: int
+    estimate: float | None
+    updated: float
+
+
+def summaries(database: Database) -> list[Summary]:
+    if not database.exists():
+        return []
+    run, edition, decision = tables.runs.c, tables.editions.c, tables.decisions.c
+    found = []
+    with database.transaction() as connection:
+        for study in connection.execute(tables.studies.select().order_by("name")).all():
+            latest = select(edition.definition, edition.revision).where(edition.study == study.uid)
+            written, edited = connection.execute(
+                latest.order_by(edition.number.desc()).limit(1)
+            ).one()
+            ours = select(func.count(run.trial.distinct()), func.count()).where(
+                run.study == study.uid
+            )
+            trials, runs = connection.execute(
+                ours.where(run.purpose == "search", run.state != "excused")
+            ).one()
+            busy = connection.execute(ours.where(run.state == "running")).one()[1]
+            last = connection.execute(
+                select(decision.kind, decision.choice, decision.revision)
+                .where(decision.study == study.uid, decision.kind != "confirm")
+                .order_by(decision.number.desc())
+                .limit(1)
+            ).first()
+            current = last if last and last.revision > edited else None
+            choice = current.choice if current else None
+            direction = "maximize" if "maximize" in written["objective"] else "minimize"
+            found.append(
+                Summary(
+                    study.name,
+                    f"{direction} {written['objective'][direction]}",
+                    current is not None and current.kind == "end" and not busy,
+                    trials,
+                    runs,
+                    choice["estimate"] if choice and choice["feasible"] else None,
+                    study.ticked,
+                )
+            )
+    return found

@@ -1,0 +1,250 @@
+"""The public object. The command line calls nothing else."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bo_service.core.definition import MAX_SEEDS, Definition
+from bo_service.core.edits import set_budget
+from bo_service.core.errors import InputError, StudyError, suggest
+from bo_service.core.history import History
+from bo_service.core.reading import read_dict
+from bo_service.core.records import Choice, Decision, Report, Run
+from bo_service.core.verdict import Verdict
+from bo_service.opening import Source, open_study
+from bo_service.results import Best, best_of, runs_table, trials_table
+from bo_service.store.store import Store
+from bo_service.trainers.inline import TrainFunction
+from bo_service.trainers.machine import describe_machine
+from bo_service.trainers.protocol import Job, RunError, as_report, describe_failure, reports_of
+from bo_service.trainers.selection import make_trainer
+from bo_service.worker.dispatcher import Dispatcher
+from bo_service.worker.loop import Progress, Worker
+from bo_service.worker.transitions import finished, missing_metric
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from bo_service.plots import Figure
+
+
+class Study:
+    """One named tuning job in a store."""
+
+    def __init__(self, store: Store, history: History) -> None:
+        self.store = store
+        self._dispatcher = Dispatcher(store, history)
+
+    @classmethod
+    def open(cls, definition: Source, store: str | os.PathLike[str] | None = None) -> "Study":
+        """Create a study or carry one on: from a file, a dict of its shape, or a stored name."""
+        opened = Store(store)
+        return cls(opened, open_study(opened, definition))
+
+    @classmethod
+    def import_file(
+        cls,
+        path: str | os.PathLike[str],
+        name: str | None = None,
+        store: str | os.PathLike[str] | None = None,
+        **options: Any,
+    ) -> "Study":
+        """A new study from another tuner's history, or from our own JSON export."""
+        from bo_service.exchange import import_study
+
+        opened = Store(store)
+        return cls(opened, import_study(opened, Path(path), name, **options).history)
+
+    @property
+    def name(self) -> str:
+        return self._dispatcher.history.name
+
+    @property
+    def history(self) -> History:
+        """Everything that is stored, as it is now."""
+        return self._dispatcher.refresh()
+
+    def __repr__(self) -> str:
+        return f"<Study {self.name!r}: {len(self._dispatcher.history.trials)} trials>"
+
+    def run(
+        self, train: TrainFunction | None = None, progress: Progress | None = None
+    ) -> Best | None:
+        """Search until the budget is spent, then train the winner on fresh seeds."""
+        trainer = make_trainer(self.history.definition, train)
+        Worker(self._dispatcher, trainer, progress).work(("search", "confirm"))
+        return self.best()
+
+    def set_budget(
+        self, trials: int | None = None, runs: int | None = None, minutes: float | None = None
+    ) -> None:
+        """Set new totals. Opening the study's file again does not lower them."""
+        given = {"trials": trials, "runs": runs, "minutes": minutes}
+        totals = {key: value for key, value in given.items() if value is not None}
+        budget = self._varied(budget=self.history.definition.written()["budget"] | totals).budget
+        self._dispatcher.update(
+            lambda history: set_budget(history, {key: getattr(budget, key) for key in totals})
+        )
+
+    def ask(self, confirm: bool = False) -> Job | None:
+        """The next run to train; None when the budget is spent.
+
+        With `confirm`, the verdict's runs are handed out once the search has ended.
+        """
+        run = self._dispatcher.ask(["search", "confirm"] if confirm else ["search"])
+        return self._dispatcher.job(run) if run else None
+
+    def tell(
+        self, job: Job, result: object = None, error: str | BaseException | None = None
+    ) -> None:
+        """Store a job's result (a number, a report or a list of reports), or why it failed."""
+        history = self.history
+        run = history.runs[job.run] if job.run < len(history.runs) else None
+        if run is None or job.folder != self._dispatcher.job(run).folder:
+            raise InputError(f"this job is not from {self.name}. Tell the study that was asked.")
+        try:
+            reports = () if error and result is None else tuple(map(as_report, reports_of(result)))
+        except RunError as problem:
+            raise InputError(f"tell: {problem} For a run that failed, pass error=.") from None
+        if reports and not error and (missing := missing_metric(history, reports[-1])):
+            raise InputError(f"tell: {missing}")
+        why = describe_failure(error) if isinstance(error, BaseException) else error
+
+        def told(current: History, stored: Run) -> Run:
+            done = finished(
+                current, replace(stored, reports=reports, machine=describe_machine()), why
+            )
+            return replace(done, seconds=(done.finished or 0) - (done.started or 0))
+
+        if not self._dispatcher.write([replace(run, attempt=job.attempt)], told):
+            raise InputError(
+                f"trial {job.trial}, seed {job.seed} was already told, or handed out again."
+            )
+
+    def best(
+        self,
+        maximize: str | None = None,
+        minimize: str | None = None,
+        subject_to: list[str] | None = None,
+    ) -> Best | None:
+        """The model's choice; None when nothing is feasible. The arguments re-score the stored
+        runs under another objective, and change nothing."""
+        found = self.nearest(maximize, minimize, subject_to)
+        return found if found and found.feasible else None
+
+    def nearest(
+        self,
+        maximize: str | None = None,
+        minimize: str | None = None,
+        subject_to: list[str] | None = None,
+    ) -> Best | None:
+        """Like `best`, but where nothing is feasible, the nearest miss."""
+        history = self.history
+        if maximize is not None or minimize is not None or subject_to is not None:
+            history = self._rescored(maximize, minimize, subject_to)
+        choice, notes = _choice(history)
+        return best_of(history, choice, notes) if choice else None
+
+    def confirm(
+        self, seeds: int = 20, train: TrainFunction | None = None, progress: Progress | None = None
+    ) -> Verdict | None:
+        """Train the winner on that many more fresh seeds, and judge it on all that it has had."""
+        history = self.history
+        trainer = make_trainer(history.definition, train)
+        choice, notes = _choice(history)
+        if choice is None or not choice.feasible:
+            raise StudyError(
+                f"{self.name} has no feasible trial to confirm. "
+                "Search on, or loosen its constraints."
+            )
+        least = max(
+            1, history.definition.objective.runs_needed - len(history.confirm_runs(choice.trial))
+        )
+        if not least <= seeds <= MAX_SEEDS:
+            raise InputError(
+                f"{self.name}: the verdict needs from {least} to {MAX_SEEDS} more seeds, "
+                f"not {seeds}."
+            )
+        decision = Decision(
+            "confirm", choice.trial, runs=seeds, choice=choice, notes=notes, seen=history.revision
+        )
+        # An interrupted confirmation is finished, not doubled.
+        if not any(run.state == "running" for run in history.confirm_runs(choice.trial)):
+            self._dispatcher.record(decision, lease=False)
+        Worker(self._dispatcher, trainer, progress).work(["confirm"])
+        best = self.best()
+        return best.verdict if best else None
+
+    def rerun(
+        self, trial: int, seed: int | None = None, train: TrainFunction | None = None
+    ) -> list[tuple[Run, Report]]:
+        """Train a trial's runs again from their seeds. Gives each stored run beside the new result,
+        and stores nothing."""
+        from bo_service.worker.repeat import repeat
+
+        trainer = make_trainer(self.history.definition, train)
+        return repeat(self._dispatcher, trainer, trial, seed)
+
+    def trials(self) -> "pd.DataFrame":
+        return trials_table(self.history)
+
+    def runs(self) -> "pd.DataFrame":
+        return runs_table(self.history)
+
+    def plot(self, after: int | None = None, params: Sequence[str] | None = None) -> "Figure":
+        """The posterior after that many trials, over one or two of the parameters."""
+        from bo_service.plots import posterior_figure
+
+        return posterior_figure(self.history, after, params)
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Write the runs as CSV or the whole study as JSON, by the path's suffix."""
+        from bo_service.exchange import export_study
+
+        export_study(self.history, Path(path))
+
+    def to_ax(self) -> Any:
+        """An Ax `Client` that holds our trials."""
+        from bo_service.search.ax_engine import to_ax
+
+        return to_ax(self.history)
+
+    def delete(self) -> None:
+        """Remove the study, its runs and their folders, for good."""
+        self.store.delete(self.history)
+
+    def _varied(self, **sections: Any) -> Definition:
+        return read_dict(self._dispatcher.history.definition.written() | sections, self.name)
+
+    def _rescored(
+        self, maximize: str | None, minimize: str | None, subject_to: list[str] | None
+    ) -> History:
+        history = self._dispatcher.history
+        old = history.definition.objective
+        if maximize is None and minimize is None:
+            maximize, minimize = old.maximize, old.minimize
+        limits = old.subject_to if subject_to is None else subject_to
+        objective = {"maximize": maximize, "minimize": minimize, "subject_to": limits}
+        most = max((len(runs) for runs in history.by_trial.values()), default=1)
+        budget = {"trials": 1, "seeds": min(most, MAX_SEEDS)}
+        definition = self._varied(objective=objective, budget=budget)
+        reported = {name: None for run in history.search_runs for name in run.result}
+        for metric in definition.objective.metrics:
+            if metric not in reported:
+                raise InputError(
+                    f"no run of {self.name} reported {metric}. {suggest(metric, reported)}"
+                )
+        edition = replace(
+            history.editions[-1], definition=definition, revision=history.revision + 1
+        )
+        return replace(history, editions=(*history.editions[:-1], edition))
+
+
+def _choice(history: History) -> tuple[Choice | None, tuple[str, ...]]:
+    if choice := history.frozen_choice:
+        return choice, (history.ending or history.decisions[-1]).notes
+    from bo_service.search.choice import choose
+
+    return choose(history)

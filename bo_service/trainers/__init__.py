@@ -1,0 +1,1 @@
+"""Agents, functions and commands behind one protocol."""

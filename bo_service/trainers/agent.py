@@ -1,0 +1,100 @@
+"""Agents, found through the `bo_service.agents` entry-point group."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from importlib.metadata import entry_points
+from typing import Any, Protocol
+
+from pydantic import BaseModel, ValidationError
+
+from bo_service.core.definition import Definition
+from bo_service.core.errors import InputError, suggest
+from bo_service.core.reading import reason
+from bo_service.core.space import Params
+from bo_service.trainers.protocol import Job, Training, as_report
+
+GROUP = "bo_service.agents"
+
+
+class Agent(Protocol):
+    """`shares_seeds` says that trials should reuse seeds, because work is cached by seed."""
+
+    settings: type[BaseModel]
+    metrics: Sequence[str]
+    shares_seeds: bool
+
+    def train(
+        self, params: Params, seeds: Sequence[int]
+    ) -> Iterator[Sequence[Mapping[str, float]]]:
+        """At each step, one report for each seed."""
+
+
+class AgentTrainer:
+    stacks = True
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+
+    def start(self, jobs: Sequence[Job]) -> Training:
+        for reports in self._agent.train(jobs[0].params, [job.seed for job in jobs]):
+            yield [as_report(report) for report in reports]
+
+    def close(self) -> None:
+        """An agent bounds its own caches."""
+
+
+@cache
+def find_agent(name: str) -> Agent:
+    known = entry_points(group=GROUP)
+    if name not in known.names:
+        raise InputError(
+            f"agent: there is no agent named {name}. {suggest(name, sorted(known.names))}"
+        )
+    agent: Agent = known[name].load()
+    return agent
+
+
+def default_settings(definition: Definition) -> dict[str, Any]:
+    """What the definition's agent, if it has one, uses for settings that are left out."""
+    if definition.agent is None:
+        return {}
+    fields = find_agent(definition.agent).settings.model_fields
+    return {
+        name: field.get_default(call_default_factory=True)
+        for name, field in fields.items()
+        if not field.is_required()
+    }
+
+
+def check_settings(agent: Agent, params: Params, place: str) -> None:
+    try:
+        agent.settings.model_validate(params)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0]) if problem["loc"] else ""
+        if problem["type"] == "extra_forbidden":
+            why = f"the agent has no such setting. {suggest(name, agent.settings.model_fields)}"
+        else:
+            why = reason(problem)
+        raise InputError(f"{place} {name}".strip() + f": {why}") from None
+
+
+def check_definition(definition: Definition, agent: Agent) -> None:
+    """Refuse what the agent would refuse: try each listed value and both ends of each range."""
+    check_settings(agent, definition.settings, "[settings]")
+    for name, entry in definition.space.items():
+        for value in [*entry.points, *(entry.bounds if entry.choices is None else ())]:
+            check_settings(agent, {**definition.settings, name: value}, "[space]")
+        whole = agent.settings.model_fields[name].annotation is int
+        if whole and entry.choices is None and entry.type != "int":
+            raise InputError(f'[space] {name}: the agent needs a whole number. Add type = "int".')
+    for place, metrics in (
+        ("[objective]", definition.objective.metrics),
+        ("[budget] max_total", definition.budget.max_total),
+    ):
+        for metric in metrics:
+            if metric not in agent.metrics:
+                raise InputError(
+                    f"{place}: {definition.agent} reports no {metric}. "
+                    f"{suggest(metric, agent.metrics)}"
+                )

@@ -1,0 +1,1 @@
+"""Claiming runs, training them and storing what they report."""

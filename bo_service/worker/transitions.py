@@ -1,0 +1,104 @@
+"""How decisions and results change a study. Each is a pure function of the history."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bo_service.core.errors import suggest
+from bo_service.core.history import Change, History
+from bo_service.core.records import Decision, Lease, Purpose, Report, Run, Trial
+from bo_service.core.seeds import run_seed
+
+# Sobol's first four points fall in every quarter of each range, so a trainer that fails on all of
+# them is more likely broken than badly set.
+BROKEN_AFTER_TRIALS = 4
+BROKEN_AFTER_RUNS = 10
+
+
+def enact(history: History, decision: Decision, shared_seeds: bool) -> Change:
+    """The trial and the runs that a decision starts, carries on and stops."""
+    number = len(history.decisions)
+    trials = [] if decision.params is None else [Trial(len(history.trials), decision.params)]
+    trial = trials[0].number if trials else decision.trial
+    runs = [replace(history.runs[stopped], state="stopped") for stopped in decision.stops]
+    if decision.resumes is not None:
+        runs.append(replace(history.runs[decision.resumes], state="running", pause_after=None))
+    if decision.runs:
+        assert trial is not None
+        purpose: Purpose = "confirm" if decision.kind == "confirm" else "search"
+        if purpose == "confirm":
+            used = sum(run.purpose == "confirm" for run in history.runs)
+        else:
+            used = len(history.by_trial.get(trial, ()) if shared_seeds else history.search_runs)
+        runs += [
+            Run(
+                len(history.runs) + i,
+                trial,
+                run_seed(history.definition.seed, purpose, used + i),
+                purpose=purpose,
+                decision=number,
+                pause_after=decision.pause_after,
+            )
+            for i in range(decision.runs)
+        ]
+    return Change(
+        trials=trials, runs=runs, decisions=[replace(decision, number=number, trial=trial)]
+    )
+
+
+def leased(run: Run, lease: Lease) -> Run:
+    """A new attempt. What a broken attempt reported since the run last paused is dropped."""
+    kept = run.marks[-1][2] if run.marks else 0
+    started = run.started or time.time()
+    return replace(
+        run, lease=lease, attempt=run.attempt + 1, reports=run.reports[:kept], started=started
+    )
+
+
+def needed_metrics(history: History) -> list[str]:
+    return [*history.definition.objective.metrics, *history.definition.budget.max_total]
+
+
+def missing_metric(history: History, result: Report) -> str | None:
+    """Why the study cannot use this result, if it lacks a metric."""
+    for name in needed_metrics(history):
+        if name not in result:
+            return (
+                f"the study needs the metric {name}, which the run's last report lacks. "
+                + suggest(name, result)
+            )
+    return None
+
+
+def finished(history: History, run: Run, error: str | None) -> Run:
+    """The run once its trainer has ended.
+
+    A metric that no run has ever reported is the study's mistake, and does not fail the run.
+    """
+    if error is None and not run.reports:
+        error = "the trainer ended without a report."
+    for name in needed_metrics(history):
+        if name not in run.result:
+            if any(other.state == "complete" and name in other.result for other in history.runs):
+                error = error or missing_metric(history, run.result)
+        elif not math.isfinite(run.result[name]):
+            error = error or f"{name} is {run.result[name]}."
+    state = "failed" if error else "complete"
+    return replace(run, state=state, error=error, lease=None, finished=time.time())  # type: ignore[arg-type]
+
+
+def broken_start(history: History, search_over: bool) -> Sequence[Run]:
+    """Our first runs, if they have all failed and are enough to call the trainer broken.
+
+    Each time that this happens more trials are needed, so that a space in which most settings
+    crash is still searched.
+    """
+    ours = [run for run in history.search_runs if run.decision is not None]
+    if any(run.state not in ("failed", "running") or run.lease for run in ours):
+        return ()
+    failed = [run for run in ours if run.state == "failed"]
+    earlier = len({run.trial for run in history.runs if run.state == "excused"})
+    trials = len({run.trial for run in failed}) - earlier
+    enough = trials >= BROKEN_AFTER_TRIALS or (trials > 2 and len(failed) >= BROKEN_AFTER_RUNS)
+    return ours if failed and (enough or search_over) else ()
