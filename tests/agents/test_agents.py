@@ -60,8 +60,9 @@ def test_a_bad_setting_is_refused_by_name_before_training(agent, params):
         dict.fromkeys(
             ["dataset_size", "width", "depth", "updates", "batch_size", "evaluation_episodes"], 1
         ),
-        {"discount": 0, "learning_rate": 1e-30, "target_rate": 1e-30, "loss": "huber"},
+        {"discount": 0, "learning_rate": 1e-30, "target_rate": 1e-30, "warm_up": 0},
         {"discount": 1, "learning_rate": 1, "weight_decay": 1, "target_rate": 1, "depth": 4},
+        {"loss": "huber", "warm_up": 1, "width": 512, "batch_size": 4096, "updates": 1},
     ],
 )
 def test_training_works_at_the_ends_of_the_allowed_ranges(agent, params):
@@ -141,7 +142,7 @@ def test_stacks_are_small_and_keep_the_seeds_in_order(count):
 
 
 def test_spibb_beats_the_baseline_in_every_run_while_dqn_falls_below_it():
-    [safe], [plain] = SPIBB_DQN.train({"n_wedge": 5}, range(12)), DQN.train({}, range(12))
+    [safe], [plain] = SPIBB_DQN.train({"n_wedge": 5}, range(24)), DQN.train({}, range(12))
     assert statistics.mean(report["reward"] for report in safe) >= 2.9
     assert statistics.mean(report["improvement"] for report in safe) >= 0.6
     assert min(report["improvement"] for report in safe) > 0

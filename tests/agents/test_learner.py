@@ -4,7 +4,7 @@ import torch
 from torch import nn
 
 from bo_agents.spibb.experience import Experience
-from bo_agents.spibb.learner import BETAS, UPDATES_PER_ROUND, Learner, rate_factor
+from bo_agents.spibb.learner import BETAS, UPDATES_PER_ROUND, Learner, learning_rate
 from bo_agents.spibb.replay import Replay
 from bo_agents.spibb.settings import SpibbSettings
 from bo_agents.spibb.variants import problem
@@ -13,6 +13,10 @@ from bo_agents.spibb.variants import problem
 def prepare(settings, seeds):
     problems = [problem(settings, Experience("helicopter", 2000, seed)) for seed in seeds]
     learner = Learner(settings, 4, 9, [np.random.default_rng(seed) for seed in seeds])
+    # From a zero last layer some gradients cancel exactly, and Adam magnifies their rounding.
+    for weights in (learner.weights, learner.target):
+        last = weights.layers[-1].weight
+        last[:] = 0.1 * torch.randn(last.shape[1:], generator=torch.Generator().manual_seed(0))
     return learner, problems
 
 
@@ -54,8 +58,7 @@ def textbook_training(settings, weights, task, rng):
         predicted = q(weights, states[rows]).gather(1, actions[rows, None])[:, 0]
         optimiser.zero_grad()
         loss(predicted, wanted, reduction="sum").backward()
-        rate = settings.learning_rate * rate_factor(update, settings.updates)
-        optimiser.param_groups[0]["lr"] = rate
+        optimiser.param_groups[0]["lr"] = learning_rate(settings, update)
         optimiser.step()
         if (update + 1) % UPDATES_PER_ROUND == 0:
             for old, new in zip(target, weights, strict=True):

@@ -21,6 +21,7 @@ SETTINGS = DqnSettings(
     depth=2,
     loss="huber",
     learning_rate=0.01,
+    warm_up=0.15,
     weight_decay=0,
     updates=2000,
     batch_size=128,

@@ -8,7 +8,7 @@ from bo_agents.envs.simulator import Floats, Ints
 from bo_agents.threads import raise_if_cancelled
 
 # Below this many pairs, one more split costs more than the distances that it saves.
-PAIRS_PER_LEAF = 150_000
+PAIRS_PER_LEAF = 200_000
 
 
 class PseudoCounts:
@@ -59,5 +59,7 @@ class PseudoCounts:
     def _sum_similarities(self, queries: NDArray[np.float64], near: Ints) -> Floats:
         # The product cancels large terms, so it alone needs double precision.
         squared = torch.from_numpy(queries) @ torch.from_numpy(self._lifted.take(near, axis=0)).T
-        distances = squared.float().clamp_(0, 1).sqrt_()
-        return ((1 - distances) @ torch.from_numpy(self._taken.take(near, axis=0))).numpy()
+        shortfalls = squared.float().clamp_(0, 1).sqrt_().sub_(1)
+        # With the few actions as rows, the product is four times faster than its transpose.
+        sums = torch.from_numpy(self._taken.take(near, axis=0)).T @ shortfalls.T
+        return -sums.numpy().T

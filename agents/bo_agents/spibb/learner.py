@@ -15,13 +15,13 @@ from bo_agents.threads import raise_if_cancelled
 
 # The target network stands still for a round, so a round's sampling and targets are one batch.
 UPDATES_PER_ROUND = 8
-WARM_UP = 0.15
 BETAS = (0.9, 0.99)
 
 
-def rate_factor(update: int, updates: int) -> float:
-    """A linear rise over the first `WARM_UP` of training, under a linear decay to 0."""
-    return min(1, (update + 1) / (WARM_UP * updates)) * (1 - update / updates)
+def learning_rate(settings: DqnSettings, update: int) -> float:
+    """A linear rise over the warm-up, times a linear decay to 0 over all of training."""
+    rise = min(1, (update + 1) / max(1, settings.warm_up * settings.updates))
+    return settings.learning_rate * (rise * (1 - update / settings.updates))
 
 
 class Learner:
@@ -71,7 +71,7 @@ class Learner:
         backward(self.weights.layers, activations, taken * errors, self.gradient.layers)
 
     def _step_adamw(self) -> None:
-        rate = self.settings.learning_rate * rate_factor(self.updates, self.settings.updates)
+        rate = learning_rate(self.settings, self.updates)
         self.updates += 1
         weights, gradient = self.weights.flat, self.gradient.flat
         self.mean.lerp_(gradient, 1 - BETAS[0])

@@ -25,13 +25,16 @@ class DqnSettings(BaseModel):
         default="squared", description="Loss on the Bellman error."
     )
     learning_rate: float = Field(
-        default=0.02, gt=0, le=1, description="AdamW's peak rate, which then decays to 0."
+        default=0.03, gt=0, le=1, description="AdamW's rate before warm-up and decay."
+    )
+    warm_up: float = Field(
+        default=0.3, ge=0, le=1, description="Share of the updates over which the rate rises."
     )
     weight_decay: float = Field(default=0.0, ge=0, le=1, description="AdamW's weight decay.")
-    updates: int = Field(default=1000, ge=1, le=1_000_000, description="Gradient updates.")
-    batch_size: int = Field(default=256, ge=1, le=4096, description="Transitions in an update.")
+    updates: int = Field(default=800, ge=1, le=1_000_000, description="Gradient updates.")
+    batch_size: int = Field(default=192, ge=1, le=4096, description="Transitions in an update.")
     target_rate: float = Field(
-        default=0.2, gt=0, le=1, description="How far the target network moves in each update."
+        default=0.3, gt=0, le=1, description="How far the target network moves in each update."
     )
     evaluation_episodes: int = Field(
         default=1000, ge=1, le=100_000, description="Episodes played for each report."
