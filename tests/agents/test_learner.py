@@ -9,14 +9,18 @@ from bo_agents.spibb.replay import Replay
 from bo_agents.spibb.settings import SpibbSettings
 from bo_agents.spibb.variants import problem
 
+# At Adam's usual ε, a gradient that is only rounding error still makes a full step.
+EPSILON = 1e-3
+
+
+@pytest.fixture(autouse=True)
+def large_epsilon(monkeypatch):
+    monkeypatch.setattr("bo_agents.spibb.learner.EPSILON", EPSILON)
+
 
 def prepare(settings, seeds):
     problems = [problem(settings, Experience("helicopter", 2000, seed)) for seed in seeds]
     learner = Learner(settings, 4, 9, [np.random.default_rng(seed) for seed in seeds])
-    # From a zero last layer some gradients cancel exactly, and Adam magnifies their rounding.
-    for weights in (learner.weights, learner.target):
-        last = weights.layers[-1].weight
-        last[:] = 0.1 * torch.randn(last.shape[1:], generator=torch.Generator().manual_seed(0))
     return learner, problems
 
 
@@ -40,6 +44,7 @@ def textbook_training(settings, weights, task, rng):
     target = [tensor.detach().clone() for tensor in weights]
     optimiser = torch.optim.AdamW(weights, betas=BETAS, weight_decay=settings.weight_decay)
     loss = nn.functional.huber_loss if settings.loss == "huber" else nn.functional.mse_loss
+    loss_scale = (1 if settings.loss == "huber" else 0.5) / units.reward**2
 
     def q(tensors, x):
         x = units.standardise(x)
@@ -57,7 +62,9 @@ def textbook_training(settings, weights, task, rng):
         wanted = rewards[rows] + settings.discount * ~ended[rows] * value
         predicted = q(weights, states[rows]).gather(1, actions[rows, None])[:, 0]
         optimiser.zero_grad()
-        loss(predicted, wanted, reduction="sum").backward()
+        (loss(predicted, wanted, reduction="sum") * loss_scale).backward()
+        # Torch adds ε after the bias correction, and we add it before.
+        optimiser.param_groups[0]["eps"] = EPSILON / (1 - BETAS[1] ** (update + 1)) ** 0.5
         optimiser.param_groups[0]["lr"] = learning_rate(settings, update)
         optimiser.step()
         if (update + 1) % UPDATES_PER_ROUND == 0:
@@ -74,12 +81,12 @@ def test_the_hand_written_loop_matches_autograd_and_torchs_adamw(loss, depth):
     start, problems = prepare(settings, [0])
     expected = textbook_training(settings, first_members_weights(start), problems[0], start.rngs[0])
     ours = first_members_weights(trained(settings, [0])[0])
-    torch.testing.assert_close(ours, expected, atol=1e-4, rtol=1e-3)
+    torch.testing.assert_close(ours, expected, atol=1e-5, rtol=1e-4)
 
 
 def test_a_network_trains_alike_alone_and_in_a_stack():
     settings = SpibbSettings(n_wedge=1.5, updates=20)
     alone, stacked = (trained(settings, seeds)[0] for seeds in ([0], [0, 1, 2]))
     torch.testing.assert_close(
-        first_members_weights(alone), first_members_weights(stacked), atol=1e-4, rtol=1e-3
+        first_members_weights(alone), first_members_weights(stacked), atol=1e-5, rtol=1e-4
     )

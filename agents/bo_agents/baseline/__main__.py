@@ -13,7 +13,7 @@ from bo_agents.threads import map_on_cores
 
 # Around the score of the paper's own baseline.
 RETURNS = {"helicopter": (2.23, 2.3)}
-# Baselines of equal score cover the states very differently; docs/spibb.md explains this choice.
+# Baselines of equal score cover the states very differently; see docs/helicopter.md.
 PACKAGED_SEED = 9
 EPISODES = 200_000
 

@@ -16,6 +16,7 @@ from bo_agents.threads import raise_if_cancelled
 # The target network stands still for a round, so a round's sampling and targets are one batch.
 UPDATES_PER_ROUND = 8
 BETAS = (0.9, 0.99)
+EPSILON = 1e-8
 
 
 def learning_rate(settings: DqnSettings, update: int) -> float:
@@ -78,4 +79,4 @@ class Learner:
         self.square.lerp_(gradient.square_(), 1 - BETAS[1])
         unbias = math.sqrt(1 - BETAS[1] ** self.updates) / (1 - BETAS[0] ** self.updates)
         weights.add_(weights, alpha=-rate * self.settings.weight_decay)
-        weights.addcdiv_(self.mean, self.square.sqrt().add_(1e-8), value=-rate * unbias)
+        weights.addcdiv_(self.mean, self.square.sqrt().add_(EPSILON), value=-rate * unbias)
