@@ -11,6 +11,7 @@ from bo_service.core.definition import Definition
 from bo_service.core.errors import InputError, suggest
 from bo_service.core.reading import reason
 from bo_service.core.space import Params
+from bo_service.trainers.clock import Clock
 from bo_service.trainers.protocol import Job, Training, as_report
 
 GROUP = "bo_service.agents"
@@ -32,10 +33,13 @@ class Agent(Protocol):
 class AgentTrainer:
     stacks = True
 
-    def __init__(self, agent: Agent) -> None:
-        self._agent = agent
+    def __init__(self, agent: Agent, minutes: float | None = None) -> None:
+        self._agent, self._minutes = agent, minutes
 
     def start(self, jobs: Sequence[Job]) -> Training:
+        return Clock(self._minutes, len(jobs)).timing(self._train(jobs))
+
+    def _train(self, jobs: Sequence[Job]) -> Training:
         for reports in self._agent.train(jobs[0].params, [job.seed for job in jobs]):
             yield [as_report(report) for report in reports]
 

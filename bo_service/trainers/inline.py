@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bo_service.trainers.clock import Clock
 from bo_service.trainers.protocol import Job, Training, as_report, reports_of
 
 TrainFunction = Callable[[dict[str, Any], int], Any]
@@ -15,33 +16,23 @@ TrainFunction = Callable[[dict[str, Any], int], Any]
 class InlineTrainer:
     stacks = False
 
-    def __init__(self, function: TrainFunction) -> None:
-        self._function = function
-        self._active: object = None
-        self._restore: dict[object, Callable[[], None] | None] = {}
+    def __init__(self, function: TrainFunction, minutes: float | None = None) -> None:
+        self._function, self._minutes = function, minutes
 
     def start(self, jobs: Sequence[Job]) -> Training:
-        (job,), token = jobs, object()
-        self._switch_to(token)
-        output = None
-        try:
-            output = self._function(job.params, job.seed)
-            for value in reports_of(output):
-                yield [as_report(value)]
-                self._switch_to(token)
-        finally:
-            del self._restore[token]
-            getattr(output, "close", lambda: None)()
+        (job,) = jobs
+        return Clock(self._minutes).timing(self._train(job))
 
-    def _switch_to(self, token: object) -> None:
-        """Trainers seed the global generators, so a paused run needs them back as it left them."""
-        if token is self._active:
-            return
-        if self._active in self._restore:
-            self._restore[self._active] = _save_generators()
-        if restore := self._restore.setdefault(token, None):
-            restore()
-        self._active = token
+    def _train(self, job: Job) -> Training:
+        output = self._function(job.params, job.seed)
+        try:
+            for value in reports_of(output):
+                # Trainers seed the global generators, so a paused run needs them back as they were.
+                restore = _save_generators()
+                yield [as_report(value)]
+                restore()
+        finally:
+            getattr(output, "close", lambda: None)()
 
     def close(self) -> None:
         """Nothing is kept between runs."""

@@ -1,17 +1,19 @@
-"""What a worker needs from a trainer."""
+"""What a worker needs from a trainer. Trainers' processes import this, so it stays light."""
 
 import traceback
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-from bo_service.core.records import Report
+if TYPE_CHECKING:
+    from bo_service.core.records import Report
 
 MAX_METRICS = 1000
 MAX_ERROR_LENGTH = 10_000
+_OURS = ("bo_service.", "importlib")
 # One report for each job, at each step. Closing it stops the runs; leaving it idle pauses them.
-Training = Generator[Sequence[Report], None, None]
+Training = Generator[Sequence["Report"], None, None]
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Trainer(Protocol):
         """Let go of whatever is kept between runs."""
 
 
-def as_report(value: object) -> Report:
+def as_report(value: object) -> "Report":
     """A trainer's output as metrics. Entries that are not single numbers are left out."""
     entries = value if isinstance(value, Mapping) else {"reward": value}
     report = {
@@ -72,7 +74,7 @@ def describe_failure(failure: BaseException) -> str:
     if isinstance(failure, RunError):
         return str(failure)[-MAX_ERROR_LENGTH:]
     trace = failure.__traceback__
-    while trace and trace.tb_frame.f_globals.get("__name__", "").startswith("bo_service."):
+    while trace and trace.tb_frame.f_globals.get("__name__", "").startswith(_OURS):
         trace = trace.tb_next
     return "".join(traceback.format_exception(type(failure), failure, trace)).strip()[
         -MAX_ERROR_LENGTH:

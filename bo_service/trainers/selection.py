@@ -1,27 +1,55 @@
 """From a definition to the trainer that it names."""
 
+import os
+from pathlib import Path
+
 from bo_service.core.definition import Definition
 from bo_service.core.errors import InputError
 from bo_service.trainers.agent import AgentTrainer, check_definition, find_agent
+from bo_service.trainers.command import CommandTrainer
+from bo_service.trainers.function import FunctionTrainer
 from bo_service.trainers.inline import InlineTrainer, TrainFunction
+from bo_service.trainers.loading import check_function
 from bo_service.trainers.protocol import Trainer
 
 
 def check_trainer(definition: Definition, source: str) -> None:
     """Refuse whatever can be known to be wrong before any training."""
-    try:
-        if definition.agent is not None:
-            check_definition(definition, find_agent(definition.agent))
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from None
+    if definition.trainer:
+        _named_trainer(definition, source)
 
 
 def make_trainer(definition: Definition, train: TrainFunction | None = None) -> Trainer:
     if train is not None:
-        return InlineTrainer(train)
-    if definition.agent is not None:
-        return AgentTrainer(find_agent(definition.agent))
+        return InlineTrainer(train, definition.budget.minutes_per_run)
+    if definition.trainer:
+        # Checked again: a file that has moved since would fail every run that is left.
+        return _named_trainer(definition, definition.name)
     raise InputError(
         f"{definition.name} names no trainer. Add agent, function or command to its study file "
         "and run that, or pass a function to study.run()."
     )
+
+
+def _named_trainer(definition: Definition, source: str) -> Trainer:
+    folder, minutes = Path(definition.folder or ".").absolute(), definition.budget.minutes_per_run
+    try:
+        if definition.agent is not None:
+            agent = find_agent(definition.agent)
+            check_definition(definition, agent)
+            return AgentTrainer(agent, minutes)
+        if os.name != "posix":
+            raise InputError(
+                "function and command need Linux, macOS or WSL. "
+                "Pass the function to study.run() instead."
+            )
+        if not folder.is_dir():
+            raise InputError(
+                f"there is no folder {folder}. If the study file has moved, run it from there."
+            )
+        if definition.function is not None:
+            check_function(definition.function, folder)
+            return FunctionTrainer(definition.function, folder, minutes)
+        return CommandTrainer(definition, folder)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None

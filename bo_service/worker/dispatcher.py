@@ -13,6 +13,7 @@ from bo_service.search.decide import decide
 from bo_service.store.store import Store
 from bo_service.trainers.agent import find_agent
 from bo_service.trainers.protocol import Job
+from bo_service.worker import interrupts
 from bo_service.worker.leases import is_free, new_lease
 from bo_service.worker.transitions import enact, leased
 
@@ -27,11 +28,13 @@ class Dispatcher:
         self.working_since: float | None = None
 
     def refresh(self) -> History:
-        self.history = self.store.refresh(self.history)
+        with interrupts.held():
+            self.history = self.store.refresh(self.history)
         return self.history
 
     def update(self, changes: Callable[[History], Change | None]) -> History:
-        self.history = self.store.update(self.history, changes, self.working_since)
+        with interrupts.held():
+            self.history = self.store.update(self.history, changes, self.working_since)
         return self.history
 
     def take(self, purposes: Collection[Purpose], stack: bool, expiring: bool = True) -> list[Run]:

@@ -1,41 +1,23 @@
 """The worker: take runs, train them, store their reports, until nothing is left."""
 
-import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 
 from bo_service.core.errors import InputError, StudyError
 from bo_service.core.history import Change, History
-from bo_service.core.records import Purpose, Report, Run
-from bo_service.trainers.machine import describe_machine
-from bo_service.trainers.protocol import RunError, Trainer, Training, describe_failure
+from bo_service.core.records import Purpose, Run
+from bo_service.trainers.protocol import Trainer, describe_failure
+from bo_service.worker import interrupts
+from bo_service.worker.attempt import Attempt
 from bo_service.worker.dispatcher import Dispatcher
-from bo_service.worker.leases import LEASE_SECONDS
+from bo_service.worker.leases import heartbeat
 from bo_service.worker.transitions import broken_start, finished, missing_metric
 
-MAX_REPORTS = 1_000_000
 STORE_EVERY_SECONDS = 1.0
 WAIT_SECONDS = 0.25
 Progress = Callable[[History], None]
-
-
-@dataclass
-class Attempt:
-    """A training in this process. A replay passes over the reports that are already stored."""
-
-    training: Training
-    curves: list[list[Report]]
-    steps: int = 0
-    seconds: float = 0.0
-    unstored_seconds: float = 0.0
-    runs: Sequence[Run] = ()
-
-    def close(self) -> None:
-        # A trainer that fails while it is being stopped has already given all that is needed.
-        with suppress(Exception, SystemExit):
-            self.training.close()
 
 
 class Worker:
@@ -44,6 +26,7 @@ class Worker:
         self._trainer = trainer
         self._progress = progress or (lambda _: None)
         self._open: dict[int, Attempt] = {}
+        self._heed_interrupt: Callable[[], None] = lambda: None
 
     def work(self, purposes: Collection[Purpose]) -> None:
         dispatcher = self._dispatcher
@@ -51,25 +34,33 @@ class Worker:
         dispatcher.working_since = time.time()
         # A kill may have come between the last failure and its excuse.
         self._excuse(search_over=False)
-        try:
-            with self._heartbeat():
-                while runs := self._next_runs(purposes):
-                    self._progress(dispatcher.history)
-                    self._train(runs)
-                    self._progress(dispatcher.history)
-                    self._check(runs)
-        finally:
+        with interrupts.noticed() as self._heed_interrupt:
+            try:
+                with heartbeat(dispatcher.renew):
+                    while runs := self._next_runs(purposes):
+                        self._progress(dispatcher.history)
+                        self._train(runs)
+                        self._progress(dispatcher.history)
+                        self._check(runs)
+            finally:
+                self._leave()
+
+    def _leave(self) -> None:
+        """Each step is taken, last first, even if a second Ctrl-C cuts another short."""
+        with ExitStack() as steps:
+            steps.callback(setattr, self._dispatcher, "working_since", None)
+            steps.callback(self._dispatcher.release)
+            steps.callback(self._trainer.close)
             for attempt in self._open.values():
-                attempt.close()
-            self._trainer.close()
-            dispatcher.release()
-            dispatcher.working_since = None
+                steps.callback(attempt.close)
 
     def _next_runs(self, purposes: Collection[Purpose]) -> list[Run]:
         dispatcher, stack = self._dispatcher, self._trainer.stacks
         runs = dispatcher.take(purposes, stack)
         while not runs:
-            if decision := dispatcher.next_decision(purposes, can_pause=True):
+            decision = dispatcher.next_decision(purposes, can_pause=True)
+            self._heed_interrupt()
+            if decision:
                 if decision.kind == "end":
                     self._stop_if_broken(search_over=True)
                 runs = dispatcher.record(decision, stack)
@@ -95,18 +86,18 @@ class Worker:
         first = runs[0]
         if first.number not in self._open:
             training = self._trainer.start([self._dispatcher.job(run) for run in runs])
-            self._open[first.number] = Attempt(training, [list(run.reports) for run in runs])
+            self._open[first.number] = Attempt(training, runs)
         attempt = self._open[first.number]
         attempt.runs = runs
         stored_at, error = time.monotonic(), None
         while first.pause_after is None or attempt.steps < first.pause_after:
             try:
-                self._step(attempt)
-            except StopIteration:
-                break
+                if not attempt.step():
+                    break
             except (Exception, SystemExit) as failure:
                 error = describe_failure(failure)
                 break
+            self._heed_interrupt()
             if time.monotonic() - stored_at > STORE_EVERY_SECONDS:
                 if not self._store(attempt, lambda _, run: run):
                     break
@@ -118,38 +109,11 @@ class Worker:
         self._open.pop(first.number).close()
         self._store(attempt, lambda history, run: finished(history, run, error))
 
-    def _step(self, attempt: Attempt) -> None:
-        began = time.monotonic()
-        try:
-            reports = next(attempt.training)
-        finally:
-            attempt.seconds += (took := time.monotonic() - began)
-            attempt.unstored_seconds += took
-        attempt.steps += 1
-        for curve, report in zip(attempt.curves, reports, strict=True):
-            if attempt.steps > len(curve):
-                curve.append(report)
-        limit = self._dispatcher.history.definition.budget.minutes_per_run
-        if limit and attempt.seconds > 60 * limit * len(reports):
-            raise RunError(f"the run took longer than minutes_per_run = {limit:g}.")
-        if attempt.steps > MAX_REPORTS:
-            raise RunError(f"a run may make {MAX_REPORTS:,} reports at most. Report less often.")
-
     def _store(self, attempt: Attempt, then: Callable[[History, Run], Run]) -> bool:
-        curves = {
-            run.number: curve for run, curve in zip(attempt.runs, attempt.curves, strict=True)
-        }
-        seconds, attempt.unstored_seconds = attempt.unstored_seconds / len(curves), 0.0
-        machine = describe_machine()
-
-        def edit(history: History, run: Run) -> Run:
-            reports = tuple(curves[run.number])
-            return then(
-                history,
-                replace(run, reports=reports, seconds=run.seconds + seconds, machine=machine),
-            )
-
-        return self._dispatcher.write(attempt.runs, edit)
+        self._heed_interrupt()
+        return self._dispatcher.write(
+            attempt.runs, lambda history, run: then(history, attempt.brought_up_to_date(run))
+        )
 
     def _check(self, runs: Sequence[Run]) -> None:
         history = self._dispatcher.history
@@ -179,21 +143,3 @@ class Worker:
         if runs:
             self._dispatcher.update(change)
         return [run for run in runs if run.error]
-
-    @contextmanager
-    def _heartbeat(self) -> Iterator[None]:
-        done = threading.Event()
-
-        def beat() -> None:
-            while not done.wait(LEASE_SECONDS / 6):
-                # The training thread meets the same trouble at its next write, and reports it.
-                with suppress(StudyError):
-                    self._dispatcher.renew()
-
-        thread = threading.Thread(target=beat, daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            done.set()
-            thread.join()

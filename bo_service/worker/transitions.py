@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from bo_service.core.errors import suggest
 from bo_service.core.history import Change, History
-from bo_service.core.records import Decision, Lease, Purpose, Report, Run, Trial
+from bo_service.core.records import Decision, Lease, Purpose, Report, Run, State, Trial
 from bo_service.core.seeds import run_seed
 
 # Sobol's first four points fall in every quarter of each range, so a trainer that fails on all of
@@ -84,8 +84,8 @@ def finished(history: History, run: Run, error: str | None) -> Run:
                 error = error or missing_metric(history, run.result)
         elif not math.isfinite(run.result[name]):
             error = error or f"{name} is {run.result[name]}."
-    state = "failed" if error else "complete"
-    return replace(run, state=state, error=error, lease=None, finished=time.time())  # type: ignore[arg-type]
+    state: State = "failed" if error else "complete"
+    return replace(run, state=state, error=error, lease=None, finished=time.time())
 
 
 def broken_start(history: History, search_over: bool) -> Sequence[Run]:
