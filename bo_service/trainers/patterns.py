@@ -14,6 +14,10 @@ _MORE_AFTER = re.compile(r"\.?\d|[eE][-+]?\d|[kKM]\b")
 _MORE_BEFORE = re.compile(r"(?:\d|(?<!\.)\.|(?<![\w-])-|\d[eE][-+]?)$")
 
 
+class WordError(RunError):
+    """A group took words, perhaps from a heading or a traceback, where a number was due."""
+
+
 class Pattern:
     def __init__(self, text: str) -> None:
         try:
@@ -62,8 +66,9 @@ class Pattern:
         text = text.replace(",", "") if _THOUSANDS.fullmatch(text) else text
         if not cut and _NUMBER.fullmatch(text):
             return float(text)
+        problem = RunError if cut or re.match(r"[-+.]?\d", text) else WordError
         what = "only part of a number" if cut else "not a plain number"
-        raise RunError(
+        raise problem(
             f'pattern: in "{line[max(0, start - 60) : end + 60].strip()}", {name} is '
             f'"{taken[:60]}", which is {what}. '
             "Make the group take the whole number and no more, or print it plainly."

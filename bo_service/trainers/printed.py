@@ -9,7 +9,7 @@ from typing import Any
 
 from bo_service.core.errors import suggest
 from bo_service.core.records import Report
-from bo_service.trainers.patterns import Pattern
+from bo_service.trainers.patterns import Pattern, WordError
 from bo_service.trainers.protocol import RunError, as_report
 
 # How C and Python's own formatting write what JSON has no word for.
@@ -29,6 +29,7 @@ class Reader:
         self._latest: dict[str, float] = {}
         self._new: set[str] = set()
         self._other_keys: Collection[str] = ()
+        self._unread: dict[Pattern, WordError] = {}
 
     def reports(self, lines: Iterable[str]) -> Iterator[Report]:
         for line in lines:
@@ -48,6 +49,9 @@ class Reader:
             yield as_report(self._latest)
 
     def check_heard(self, output: str) -> None:
+        """Fail a run whose last word on a metric was no number, or that never gave one."""
+        for problem in self._unread.values():
+            raise problem
         if self._latest:
             return
         name = min(self._needed, default="reward")
@@ -62,13 +66,22 @@ class Reader:
 
     def _metrics(self, line: str) -> Sequence[Report]:
         if self._patterns:
-            return [metrics for pattern in self._patterns for metrics in pattern.read(line)]
+            return [metrics for pattern in self._patterns for metrics in self._read(pattern, line)]
         entries = _json_object(line)
         # Any other JSON, such as a dump of the configuration, is no report.
         if needed := _needed_numbers(entries, self._needed):
             return [as_report(entries | needed)]
         self._other_keys = entries.keys() or self._other_keys
         return []
+
+    def _read(self, pattern: Pattern, line: str) -> Sequence[Report]:
+        try:
+            if found := pattern.read(line):
+                self._unread.pop(pattern, None)
+        except WordError as problem:
+            self._unread[pattern] = problem
+            return []
+        return found
 
 
 def _json_object(line: str) -> dict[str, Any]:

@@ -1,0 +1,106 @@
+"""A user's folder, in which tests write trainers and start the real command line."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from bo_service import Study
+
+PATIENCE_SECONDS = 120
+
+
+class UserFolder:
+    def __init__(self, path):
+        self.path = path
+        self.store = path / "bo-service.db"
+        self.tuners = []
+        path.mkdir(exist_ok=True)
+
+    def write(self, name, text):
+        file = self.path / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(textwrap.dedent(text))
+        return file
+
+    def define(self, **sections):
+        """Write study.toml: a small random search, but for the sections that are given."""
+        written = {
+            "space": {"x": {"low": 0, "high": 1}},
+            "objective": {"maximize": "reward"},
+            "budget": {"trials": 3, "seeds": 1, "confirm": 0},
+            "search": {"engine": "random"},
+        } | sections
+        return self.write("study.toml", "\n".join(_entries(written)))
+
+    def open(self, store=None):
+        return Study.open(self.path / "study.toml", store=store or self.store)
+
+    def start(self, *words):
+        """In a process group of its own, as a shell would start it."""
+        with (self.path / "tuner.log").open("w") as log:
+            tuner = subprocess.Popen(
+                [sys.executable, "-m", "bo_service", *words],
+                cwd=self.path,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        self.tuners.append(tuner)
+        return tuner
+
+    def finish(self, *words, status=0):
+        assert self.start(*words).wait(PATIENCE_SECONDS) == status, self.printed()
+        return self.printed()
+
+    def printed(self):
+        return (self.path / "tuner.log").read_text()
+
+    def lines(self, name):
+        file = self.path / name
+        return file.read_text().splitlines() if file.exists() else []
+
+    @staticmethod
+    def wait_for(condition):
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not condition():
+            assert time.monotonic() < deadline, "what was waited for never happened"
+            time.sleep(0.02)
+
+    def living(self):
+        """The processes that wrote their ids to the file `pids`, and have not ended."""
+        found = []
+        for pid in self.lines("pids"):
+            with suppress(psutil.NoSuchProcess):
+                if (process := psutil.Process(int(pid))).status() != psutil.STATUS_ZOMBIE:
+                    found.append(process)
+        return found
+
+
+def _entries(table):
+    return [f"{json.dumps(key)} = {_toml(value)}" for key, value in table.items()]
+
+
+def _toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(_entries(value)) + "}"
+    return f"[{', '.join(map(_toml, value))}]" if isinstance(value, list) else json.dumps(value)
+
+
+@pytest.fixture
+def user(tmp_path):
+    folder = UserFolder(tmp_path / "my project")
+    yield folder
+    for tuner in folder.tuners:
+        tuner.kill()
+        tuner.wait()
+
+
+def pytest_configure():
+    os.environ.pop("BO_SERVICE_STORE", None)
