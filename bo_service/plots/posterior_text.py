@@ -1,0 +1,64 @@
+"""What a posterior plot says about itself: whose GP it is, and what the picture leaves out."""
+
+from collections.abc import Iterator
+
+from bo_service.core.space import Params
+from bo_service.plots.posterior_data import PosteriorData, TrialPoint
+from bo_service.plots.ruler import label
+
+MAX_HELD_SHOWN = 12
+_ORIGINS = {"design": "the start design", "try_first": "the list of settings to try first"}
+
+
+def title(data: PosteriorData) -> str:
+    trials = "trial" if data.after == 1 else f"{data.after} trials"
+    if data.proposed:
+        return f"{data.study}: the GP that proposed trial {data.after}, from the first {trials}"
+    return f"{data.study}: a GP fitted to the first {trials}, only to be shown"
+
+
+def captions(data: PosteriorData) -> Iterator[str]:
+    if data.origin and not data.proposed:
+        origin = _ORIGINS.get(data.origin, f"the {data.origin} engine")
+        yield f"Trial {data.after} came from {origin}, not from this GP."
+    if data.held:
+        yield _slice(data)
+    if data.constraints:
+        yield f"Constraints: {', '.join(data.constraints)}. {_chances(data)}"
+    if data.xi:
+        yield f"Only improvement beyond ξ = {data.xi:.4g} is counted."
+    yield from (f"Note: {note}" for note in data.notes)
+
+
+def describe(trial: TrialPoint) -> str:
+    outcome = trial.state if trial.score is None else f"score {trial.score:.4g}"
+    return f"trial {trial.number} ({outcome}): {_values(trial.params)}"
+
+
+def _slice(data: PosteriorData) -> str:
+    trial = next(t for t in (*data.trials, data.next) if t and t.number == data.through)
+    role = ", the leader," if trial.number == data.leader else ""
+    moved = [name for name, value in data.held.items() if trial.params.get(name, ...) != value]
+    but = f" (that trial differs in {', '.join(moved[:MAX_HELD_SHOWN])})" if moved else ""
+    return (
+        f"A slice through trial {trial.number}{role} at {_values(data.held)}{but}. "
+        "The other trials are projected onto it."
+    )
+
+
+def _chances(data: PosteriorData) -> str:
+    chance = data.leader_chance
+    if chance is not None and chance > 0.5:
+        return (
+            "Expected Improvement is weighted by the chance of meeting them, "
+            f"which is {'over 99%' if chance > 0.99 else f'{chance:.0%}'} for the leader."
+        )
+    return (
+        "No trial is likely to meet them yet, so the leader is only the nearest miss, and the "
+        "chance of meeting them stands in for Expected Improvement."
+    )
+
+
+def _values(params: Params) -> str:
+    shown = [f"{name} = {label(value)}" for name, value in params.items()]
+    return ", ".join(shown[:MAX_HELD_SHOWN]) + (", …" if len(shown) > MAX_HELD_SHOWN else "")

@@ -1,0 +1,121 @@
+"""Where a parameter's values lie along one side of a panel.
+
+A range, or a list of choices, runs from 0 to 1. Values that have no place in it (`also` points and
+"unused") each get a strip of their own below 0, so that nothing is drawn between them.
+"""
+
+import json
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+
+from bo_service.core.space import Params, is_number, value_key
+from bo_service.core.statistics import Array
+from bo_service.plots.chart import Scale
+from bo_service.plots.slicing import Sweep
+
+STRIP, GAP = 0.11, 0.035
+MAX_TICKS, MAX_LABEL = 16, 24
+UNUSED = "unused"
+Trace = tuple[Array, NDArray[np.int64]]
+
+
+@dataclass(frozen=True)
+class Strip:
+    """The sweep's `entries`, side by side. Only a `smooth` one has values between its places."""
+
+    entries: slice
+    places: Array
+    edges: Array
+    smooth: bool = False
+
+    def trace(self) -> Trace:
+        """Places for a line, and the entry at each. Separate values are drawn as level steps."""
+        indices = np.arange(self.entries.start, self.entries.stop)
+        if self.smooth:
+            return self.places, indices
+        return self.edges.repeat(2)[1:-1], indices.repeat(2)
+
+
+def label(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    readable = isinstance(value, str) and value.isprintable() and value.strip()
+    text = value if readable else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= MAX_LABEL else text[: MAX_LABEL - 1] + "…"
+
+
+class Ruler:
+    def __init__(self, sweep: Sweep) -> None:
+        self.sweep = sweep
+        apart = sweep.unused + (len(sweep.listed) if sweep.numbers else 0)
+        squeeze = min(1, 6 / max(apart, 1))
+        starts = (np.arange(apart) - apart) * (STRIP + GAP) * squeeze
+        self.strips = [
+            _even(index, np.array([start, start + STRIP * squeeze]))
+            for index, start in enumerate(starts)
+        ]
+        if sweep.numbers:
+            numbers = np.array(sweep.numbers, dtype=float)
+            edges = np.concatenate([[0], self._position(numbers[:-1] + np.diff(numbers) / 2), [1]])
+            entries = slice(apart, apart + len(numbers))
+            self.strips.append(Strip(entries, self._position(numbers), edges, not sweep.whole))
+        else:
+            self.strips.append(_even(apart, np.linspace(0, 1, len(sweep.listed) + 1)))
+        self._places = np.concatenate([strip.places for strip in self.strips]).tolist()
+        self._listed = {value_key(v): i for i, v in enumerate(sweep.listed, sweep.unused)}
+        self._labels = [UNUSED] * sweep.unused + [label(v) for v in (*sweep.listed, *sweep.numbers)]
+
+    @property
+    def scale(self) -> Scale:
+        sweep = self.sweep
+        count = sweep.unused + len(sweep.listed)
+        ticks = list(zip(self._places, self._labels[:count], strict=False))
+        ticks = ticks[:: max(1, math.ceil(count / MAX_TICKS))]
+        ticks += [(float(self._position(v)), f"{v:.12g}") for v in self._round_numbers()]
+        title = f"{sweep.name} (log scale)" if sweep.log else sweep.name
+        return Scale(title, (float(self.strips[0].edges[0]), 1.0), ticks)
+
+    def names(self, strip: Strip) -> list[str]:
+        return [f"{self.sweep.name} = {text}" for text in self._labels[strip.entries]]
+
+    def place(self, params: Params) -> float | None:
+        """None for a value that the parameter no longer offers."""
+        sweep = self.sweep
+        if sweep.name not in params:
+            return self._places[0] if sweep.unused else None
+        value = params[sweep.name]
+        if value_key(value) in self._listed:
+            return self._places[self._listed[value_key(value)]]
+        if sweep.numbers and is_number(value) and sweep.numbers[0] <= value <= sweep.numbers[-1]:
+            return float(self._position(value))
+        return None
+
+    def _position(self, values: Any) -> Any:
+        sweep = self.sweep
+        margin = 0.5 if sweep.whole else 0.0
+        scaled = np.log if sweep.log else np.asarray
+        low, high = scaled([sweep.numbers[0] - margin, sweep.numbers[-1] + margin])
+        return (scaled(values) - low) / (high - low)
+
+    def _round_numbers(self) -> list[float]:
+        sweep = self.sweep
+        if not sweep.numbers:
+            return []
+        low, high = sweep.numbers[0], sweep.numbers[-1]
+        locator = MaxNLocator(6, steps=[1, 2, 5, 10], integer=sweep.whole)
+        values = np.asarray(locator.tick_values(low, high)).tolist()
+        if sweep.log and high / low > 7:
+            first, last = math.floor(math.log10(low)), math.floor(math.log10(high))
+            leads = (1, 2, 5) if high / low < 300 else (1,)
+            powers = range(first, last + 1, math.ceil((last - first + 1) / 7))
+            values = [float(f"{lead}e{power}") for power in powers for lead in leads]
+        return [v for v in values if math.isclose(v, min(max(v, low), high))]
+
+
+def _even(first: int, edges: Array) -> Strip:
+    return Strip(slice(first, first + len(edges) - 1), (edges[:-1] + edges[1:]) / 2, edges)
