@@ -1,0 +1,123 @@
+"""Commands that draw."""
+
+import sys
+import textwrap
+from collections.abc import Container
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bo_service.cli.options import JsonOption, Name, StoreOption, stored_study
+from bo_service.cli.output import count, number, print_json, print_table
+from bo_service.core.errors import InputError
+
+if TYPE_CHECKING:
+    from bo_service.comparison import Comparison, Repeat, Spread
+
+FORMATS = "Its suffix chooses the format: .png, .svg, .pdf, .html or .json."
+# An option takes one word, so in `--params a b` the second arrives as an argument.
+More = Annotated[list[str] | None, typer.Argument(hidden=True, metavar="MORE")]
+
+
+def plot(
+    name: Name,
+    out: Annotated[Path, typer.Option(help=f"The file to write. {FORMATS}")],
+    more: More = None,
+    after: Annotated[
+        int | None, typer.Option(help="After this many trials. Default: all of them.")
+    ] = None,
+    params: Annotated[
+        list[str] | None,
+        typer.Option(metavar="X [Y]", help="The one or two parameters to plot over."),
+    ] = None,
+    store: StoreOption = None,
+) -> None:
+    """Draw the GP's mean, uncertainty and Expected Improvement after any trial."""
+    from bo_service.plots.figure import check_target
+
+    check_target(out)
+    study = stored_study(name, store)
+    figure = study.plot(after, _words("--params", params, more, study.history.definition.space))
+    figure.save(out)
+    print(f"Wrote {out}. {figure.chart.title}.")
+
+
+def compare(
+    file: Annotated[Path, typer.Argument(help="A study file.")],
+    more: More = None,
+    engines: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME...", help="Among botorch, random, spsa and ax. Default: all but ax."
+        ),
+    ] = None,
+    repeats: Annotated[int, typer.Option(help="Studies for each engine.")] = 3,
+    out: Annotated[Path | None, typer.Option(help=f"Plot best-so-far here. {FORMATS}")] = None,
+    store: StoreOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Run a study under several engines at an equal budget of runs. Repeat it to carry on."""
+    from bo_service import comparison
+    from bo_service.plots.figure import check_target
+
+    if out:
+        check_target(out)
+    chosen = _words("--engines", engines, more) or comparison.DEFAULT_ENGINES
+    found = comparison.compare(file, chosen, repeats, store, progress=_announce)
+    if out:
+        found.plot().save(out)
+    if json:
+        print_json(found)
+        return
+    _print_standings(found)
+    if out:
+        print(f"Wrote {out}.")
+
+
+def _words(
+    option: str, given: list[str] | None, more: list[str] | None, whole: Container[str] = ()
+) -> list[str]:
+    """An option's values, parted by spaces or commas. A name in `whole` may hold a comma."""
+    if more and not given:
+        raise InputError(f"{more[0]}: this word is not expected. Remove it, or put {option} first.")
+    words = [*(given or ()), *(more or ())]
+    parts = (part for word in words for part in ([word] if word in whole else word.split(",")))
+    return list(filter(None, parts))
+
+
+def _announce(repeat: "Repeat") -> None:
+    spent = count(repeat.runs, "run")
+    print(f"{repeat.study}: best {number(repeat.best)} after {spent}", file=sys.stderr)
+
+
+def _print_standings(found: "Comparison") -> None:
+    from bo_service.core.definition import Objective
+    from bo_service.plots.best_so_far import MEANING
+
+    repeats = len(found.engines[0].repeats)
+    budget = f"{count(repeats, 'repeat')} of {count(found.runs, 'run')}"
+    print(f"{found.name}: {Objective(**found.objective)}; {budget} for each engine\n")
+    print_table(
+        ["engine", "runs spent", "best so far", "winner's estimate"],
+        (
+            [
+                standing.engine,
+                number(sum(repeat.runs for repeat in standing.repeats) / repeats),
+                _spread_text(standing.best, repeats),
+                _spread_text(standing.estimate, repeats),
+            ]
+            for standing in found.engines
+        ),
+    )
+    legend = (
+        f"Means over the repeats, ± their standard error. {MEANING} The winner's estimate comes "
+        "from the same GP for every engine, and allows for noise."
+    )
+    print(f"\n{textwrap.fill(legend, 100)}")
+
+
+def _spread_text(spread: "Spread", repeats: int) -> str:
+    error = "" if spread.error is None else f" ± {spread.error:.2g}"
+    missing = f" ({spread.count} of {repeats} feasible)" if spread.count < repeats else ""
+    return f"{number(spread.mean)}{error}{missing}"
