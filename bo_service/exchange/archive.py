@@ -68,7 +68,7 @@ def unspell(node: dict[str, Any]) -> Any:
 def read_archive(document: Mapping[str, Any]) -> History:
     if document.get("version") != VERSION:
         raise InputError(
-            f"the export has version {document.get('version')}, and this release reads version "
+            f"the export has version {document.get('version')!r}, and this release reads version "
             f"{VERSION}. Upgrade bo-service."
         )
     try:

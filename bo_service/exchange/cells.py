@@ -54,6 +54,11 @@ def parse(cell: str, decimal: str) -> Any:
     return None if text == "None" else _WORDS.get(text.lower(), text)
 
 
+def reads_as_text(text: str) -> bool:
+    """Whether a cell that holds this text comes back as it is, under either decimal mark."""
+    return parse(text, ".") == text == parse(text, ",") and not _ALMOST_A_NUMBER.match(text)
+
+
 def decimal_mark(grid: Grid, columns: Iterable[str]) -> str:
     """The mark that the cells prove: 0,5 and 1.5 can be read in only one way, and 1,234 in two."""
     proof: dict[str, str] = {}
@@ -86,7 +91,7 @@ def decimal_mark(grid: Grid, columns: Iterable[str]) -> str:
 
 @dataclass(frozen=True)
 class Cells:
-    """`exact` is for our own exports, which mark text and never need a second guess."""
+    """`exact` is for our own exports, which mark odd text and keep each number's type."""
 
     grid: Grid
     decimal: str
@@ -117,9 +122,9 @@ class Cells:
         for row, value in enumerate(values):
             if isinstance(value, float) and not math.isfinite(value):
                 values[row] = BLANK if math.isnan(value) else str(value)
+        self._check_text(column, values)
         if self.exact:
             return values
-        self._check_text(column, values)
         numbers = [value for value in values if is_number(value)]
         # pandas often writes whole numbers as 64.0, and spreadsheets write 1.0 as 1.
         kind = float if any(number % 1 for number in numbers) else int
@@ -131,13 +136,16 @@ class Cells:
     def _check_text(self, column: str, values: list[Any]) -> None:
         """A mistyped number or choice would otherwise become a choice of its own."""
         has_numbers = any(map(is_number, values))
+        cells = self.grid.columns[column]
         spellings: dict[str, str] = {}
-        for text in dict.fromkeys(value for value in values if isinstance(value, str)):
+        for cell, text in dict(zip(cells, values, strict=True)).items():
+            if not isinstance(text, str) or (self.exact and cell.startswith(TEXT_MARK)):
+                continue
             if _WITH_A_UNIT.fullmatch(text) or (has_numbers and _ALMOST_A_NUMBER.match(text)):
-                raise self._not_a_number(column, values.index(text))
-            if (first := spellings.setdefault(text.lower(), text)) != text:
+                raise self._not_a_number(column, cells.index(cell))
+            if (first := spellings.setdefault(text.lower(), text)) != text and not self.exact:
                 raise InputError(
-                    f"{self.grid.place(column, values.index(text))} differs from {first!r} only "
+                    f"{self.grid.place(column, cells.index(cell))} differs from {first!r} only "
                     "in letter case. Spell them alike."
                 )
 

@@ -11,7 +11,7 @@ from bo_service.core.errors import InputError
 from bo_service.core.history import History
 from bo_service.core.space import is_number
 from bo_service.exchange.archive import archive_text
-from bo_service.exchange.cells import BLANK, TEXT_MARK, parse
+from bo_service.exchange.cells import BLANK, TEXT_MARK, reads_as_text
 from bo_service.exchange.findings import SQLITE_START
 from bo_service.exchange.study_file import study_file
 
@@ -94,5 +94,5 @@ def _cell(value: Any) -> str:
         return str(value)
     if not isinstance(value, str):
         return json.dumps(value, ensure_ascii=False)
-    plain = parse(value, ".") == parse(value, ",") == value
-    return value if plain and not value.startswith(_FORMULA_STARTS) else TEXT_MARK + value
+    plain = reads_as_text(value) and not value.startswith(_FORMULA_STARTS)
+    return value if plain else TEXT_MARK + value

@@ -106,6 +106,9 @@ def _entries(cells: Cells, roles: Roles, state: str | None) -> list[Entry]:
     params = _rows({name: cells.parameters(c) for c, name in roles.params.items()}, count)
     results = _rows({name: cells.numbers(c) for c, name in roles.metrics.items()}, count)
     statuses = _statuses(cells.grid, state) if state else [None] * count
+    for line, values, status in zip(cells.grid.lines, params, statuses, strict=True):
+        if roles.params and not (values or status):
+            raise InputError(f"line {line} has no parameter's value. Fill it in, or delete it.")
     return [
         Entry(values, (result,) if result else (), status)
         for values, result, status in zip(params, results, statuses, strict=True)

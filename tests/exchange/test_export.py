@@ -11,7 +11,22 @@ from bo_service.exchange import export_study
 
 AWKWARD = [
     *("=1+1", "+a", "-b", "@c", "'d", "\t=e", "1", "1,5", "true", "None", "nan", "", " f ", "[1]"),
-    *('g"h', "i\nj", "é;k", "K", "k", "mean", -1.5, 2, True, None, [64, 64], {"a": "=b"}),
+    *(
+        'g"h',
+        "i\nj",
+        "é;k",
+        "K",
+        "k",
+        "mean",
+        "5%",
+        "v 2",
+        -1.5,
+        2,
+        True,
+        None,
+        [64, 64],
+        {"a": "=b"},
+    ),
 ]
 
 

@@ -1,5 +1,6 @@
 import random
 from collections import Counter
+from contextlib import suppress
 
 import pytest
 
@@ -79,6 +80,7 @@ def test_table_as_people_save_it_gives_the_clean_result(bring, way):
         (CLEAN.replace("steps", ""), "column 2 has no name"),
         (CLEAN + "Mean,,,,409\n", "line 6: 'Mean' starts a summary"),
         (CLEAN.split("\n", 1)[1], "no header was found"),
+        (CLEAN.replace("0.0001,250000,sgd", ",,"), "line 4 has no parameter's value"),
         (CLEAN.split()[0], "no rows under the header"),
         ("x,state,reward\n1,odd,2\n", "line 2, column state: 'odd' is not a state"),
         ("x;reward\n1,234;5\n2;6\n", "'1,234' may have a decimal mark or a thousands separator"),
@@ -186,6 +188,28 @@ def test_taken_name_is_refused_and_no_study_file_is_left(bring, store, tmp_path)
 )
 def test_inferred_parameter_fits_how_its_values_are_spread(values, expected):
     assert Parameter(**infer_parameter(values)) == Parameter(**expected)
+
+
+def test_mangled_table_is_imported_or_refused_but_never_crashes(bring):
+    rng = random.Random(0)
+    scraps = [
+        *",;\t\n\"'.-e[{0 ",
+        "1e999",
+        "9" * 400,
+        "nan",
+        "null",
+        "[]",
+        "state",
+        "params.",
+        "\0",
+    ]
+    for _ in range(300):
+        text = rng.choice([CLEAN, SEMICOLONS])
+        for _ in range(rng.randint(1, 3)):
+            at = rng.randrange(len(text))
+            text = text[:at] + rng.choice(scraps) + text[at + rng.randint(0, 4) :]
+        with suppress(InputError):
+            bring(text)
 
 
 def test_inferred_parameter_holds_every_value_tried():
