@@ -13,8 +13,9 @@ from itertools import pairwise
 import torch
 from torch import nn
 
+from bo_agents.datasets.experience import CACHE, Experience
 from bo_agents.spibb import SPIBB_DQN
-from bo_agents.spibb.experience import CACHE, Experience
+from bo_agents.task import TaskSettings
 
 DATASET_SIZE, N_WEDGE, DISCOUNT = 10_000, 5, 0.9
 PASSES, BATCH, TARGET_PERIOD = 500, 32, 11
@@ -33,10 +34,10 @@ def authors_network() -> nn.Sequential:
 
 def plain_seconds_per_update() -> float:
     """Double DQN on SPIBB's target, with a summed Huber loss and RMSprop."""
-    experience = Experience("helicopter", DATASET_SIZE, seed=0)
-    data = experience.data
+    experience = Experience(TaskSettings(dataset_size=DATASET_SIZE), seed=0)
+    data, evidence = experience.data, experience.evidence(next_counts=True, taken_counts=False)
     arrays = (data.states, data.actions, data.rewards, data.next_states, ~data.terminated)
-    arrays += (experience.next_baseline(), experience.next_counts() >= N_WEDGE)
+    arrays += (evidence.next_baseline, evidence.next_counts >= N_WEDGE)
     columns = [torch.from_numpy(array).contiguous() for array in arrays]
     network = authors_network()
     target = copy.deepcopy(network)

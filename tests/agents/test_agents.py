@@ -6,11 +6,14 @@ import pytest
 import torch
 from pydantic import ValidationError
 
-from bo_agents.spibb import DQN, RAMDP, SPIBB_DQN, experience, training
-from bo_agents.spibb.experience import CACHE
+from bo_agents.datasets import experience
+from bo_agents.datasets.experience import CACHE, Experience
+from bo_agents.spibb import ANY_DQN, DQN, RAMDP, SOFT_SPIBB_DQN, SPIBB_DQN, training
 
 SMALL = {"dataset_size": 1000, "updates": 40, "width": 16, "evaluation_episodes": 100}
-AGENTS = pytest.mark.parametrize("agent", [SPIBB_DQN, RAMDP, DQN], ids=["spibb", "ramdp", "dqn"])
+AGENTS = pytest.mark.parametrize(
+    "agent", [SPIBB_DQN, SOFT_SPIBB_DQN, RAMDP, DQN], ids=["spibb", "soft", "ramdp", "dqn"]
+)
 
 
 def final(agent, seeds, **params):
@@ -46,6 +49,11 @@ def test_every_setting_has_a_default_and_a_description(agent):
         (DQN, {"n_wedge": 5}),
         (DQN, {"env": "helicoptre"}),
         (DQN, {"width": 32.5}),
+        (DQN, {"noise_factor": 2, "env": "pendulum"}),
+        (DQN, {"baseline": "no-such-file.safetensors"}),
+        (DQN, {"dataset_size": "many", "recipe": "paper"}),
+        (SOFT_SPIBB_DQN, {"epsilon": -1}),
+        (ANY_DQN, {"algorithm": "ppo"}),
     ],
 )
 def test_a_bad_setting_is_refused_by_name_before_training(agent, params):
@@ -82,6 +90,51 @@ def test_spibb_with_a_huge_n_wedge_is_the_baseline():
     assert [report["improvement"] for report in final(SPIBB_DQN, [0, 1], n_wedge=1e300)] == [0, 0]
 
 
+def test_soft_spibb_with_no_budget_is_the_baseline():
+    assert [report["improvement"] for report in final(SOFT_SPIBB_DQN, [0, 1], epsilon=0)] == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("name", "agent", "own"),
+    [
+        ("spibb-dqn", SPIBB_DQN, {"n_wedge": 1}),
+        ("soft-spibb-dqn", SOFT_SPIBB_DQN, {"epsilon": 2}),
+        ("ramdp", RAMDP, {"kappa": 3}),
+        ("dqn", DQN, {}),
+    ],
+)
+def test_choosing_an_algorithm_trains_that_agent(name, agent, own):
+    chosen = final(ANY_DQN, [0], algorithm=name, n_wedge=1, epsilon=2, kappa=3)
+    assert chosen == final(agent, [0], **own)
+
+
+def test_seeds_share_a_dataset_only_when_asked():
+    def states(seed, **params):
+        return Experience(DQN.settings(**SMALL, **params), seed).data.states.tolist()
+
+    assert states(1, dataset_seed=7) == states(2, dataset_seed=7) == states(7) != states(1)
+    first, second = final(DQN, [1, 2], dataset_seed=7)
+    assert first != second
+
+
+def test_the_papers_recipe_sets_defaults_that_a_setting_overrides():
+    paper = DQN.settings(recipe="paper")
+    assert (paper.hidden_sizes, paper.updates, paper.target_period) == ([32, 128, 32], 156_250, 11)
+    cartpole = DQN.settings(recipe="paper", env="noisy-cartpole", dataset_size=64, loss="squared")
+    assert (cartpole.learning_rate, cartpole.updates, cartpole.loss) == (2.5e-4, 1000, "squared")
+
+
+@pytest.mark.parametrize("env", ["noisy-cartpole", "pendulum", "gridworld"])
+def test_the_defaults_beat_the_baseline_beyond_helicopter(env):
+    [reports] = SPIBB_DQN.train({"env": env, "evaluation_episodes": 200}, [0, 1])
+    assert min(report["improvement"] / abs(report["baseline_reward"]) for report in reports) > 0.2
+
+
+def test_soft_spibb_beats_the_baseline():
+    [reports] = SOFT_SPIBB_DQN.train({}, range(3))
+    assert min(report["improvement"] for report in reports) > 0.5
+
+
 def test_a_seeds_result_does_not_depend_on_who_its_neighbours_are():
     first, second = (
         final(SPIBB_DQN, [0, 1, 2, 3], n_wedge=1),
@@ -93,9 +146,11 @@ def test_a_seeds_result_does_not_depend_on_who_its_neighbours_are():
 def test_a_diverged_seed_reports_nan_and_spares_its_neighbours(monkeypatch):
     healthy, real = final(SPIBB_DQN, [0, 1, 2, 3]), training.problem
 
-    def poisoned(settings, member):
-        task = real(settings, member)
-        return task._replace(rewards=task.rewards * math.inf) if member.seed == 0 else task
+    doomed = Experience(SPIBB_DQN.settings(**SMALL), 0).data
+
+    def poisoned(settings, evidence):
+        task = real(settings, evidence)
+        return task._replace(rewards=task.rewards * math.inf) if task.data is doomed else task
 
     monkeypatch.setattr(training, "problem", poisoned)
     diverged, *others = final(SPIBB_DQN, [0, 1, 2, 3])

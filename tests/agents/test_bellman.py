@@ -28,7 +28,9 @@ def test_the_target_is_the_papers_maximum_over_allowed_policies(rows):
     rewards, discounts = torch.linspace(-1, 10, 300), 0.9 * (torch.arange(300) % 4 > 0)
     values = [best_allowed_value(*row) for row in zip(*(x.numpy() for x in rows), strict=True)]
     expected = rewards.numpy() + discounts.numpy() * values
-    np.testing.assert_allclose(bellman_target(rewards, discounts, *rows), expected, atol=1e-5)
+    np.testing.assert_allclose(
+        bellman_target(rewards, discounts, spibb_value(*rows)), expected, atol=1e-5
+    )
 
 
 def test_the_acting_policy_is_the_one_that_the_target_values(rows):

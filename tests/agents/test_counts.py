@@ -4,7 +4,8 @@ from scipy.spatial.distance import cdist
 
 from bo_agents.datasets.cache import Cache
 from bo_agents.datasets.counts import PseudoCounts
-from bo_agents.spibb.experience import Experience
+from bo_agents.datasets.experience import Experience
+from bo_agents.task import TaskSettings
 
 
 def double_sum(queries, states, actions, action_count):
@@ -13,12 +14,12 @@ def double_sum(queries, states, actions, action_count):
 
 
 def test_helicopter_counts_equal_the_double_sum():
-    experience = Experience("helicopter", 3000, seed=0)
-    data = experience.data
+    experience = Experience(TaskSettings(dataset_size=3000), seed=0)
+    data, evidence = experience.data, experience.evidence(next_counts=True, taken_counts=True)
     expected = double_sum(data.next_states, data.states, data.actions, 9)
-    np.testing.assert_allclose(experience.next_counts(), expected, rtol=1e-5, atol=1e-5)
+    np.testing.assert_allclose(evidence.next_counts, expected, rtol=1e-5, atol=1e-5)
     expected = double_sum(data.states, data.states, data.actions, 9)[np.arange(3000), data.actions]
-    np.testing.assert_allclose(experience.taken_counts(), expected, rtol=1e-5, atol=1e-5)
+    np.testing.assert_allclose(evidence.taken_counts, expected, rtol=1e-5, atol=1e-5)
 
 
 @pytest.mark.parametrize(("features", "spread", "offset"), [(1, 3, 0), (7, 0.1, 1000), (3, 0, 0)])
@@ -30,6 +31,13 @@ def test_counts_equal_the_double_sum_for_any_cloud_of_states(features, spread, o
     counts = PseudoCounts(states, actions, 4, radius=0.2)(queries)
     expected = double_sum(queries, states, actions, 4)
     np.testing.assert_allclose(counts, expected, rtol=1e-5, atol=1e-5)
+
+
+def test_visit_counts_equal_the_papers_formula_on_one_hot_states():
+    experience = Experience(TaskSettings(env="gridworld", dataset_size=500), seed=0)
+    data, cells = experience.data, np.eye(25, dtype=np.float32)
+    expected = double_sum(cells, data.states, data.actions, 4)
+    np.testing.assert_array_equal(experience.counts(cells), expected)
 
 
 def test_a_pair_seen_once_counts_exactly_one():

@@ -3,7 +3,6 @@ import math
 import gymnasium
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env
 
 from bo_agents.datasets.transitions import collect
 from bo_agents.envs import Helicopter
@@ -68,10 +67,9 @@ def test_starts_and_noise_have_the_specified_distributions():
     np.testing.assert_allclose(noise.mean(axis=0), 0, atol=1e-3)
 
 
-def test_helicopter_passes_gymnasiums_checker():
-    env = gymnasium.make("bo_agents.envs:Helicopter-v0")
-    check_env(env.unwrapped)
-    assert env.spec.max_episode_steps == 100
+def test_the_noise_factor_scales_the_noise():
+    calm, wild = (Helicopter(f).noise(10, np.random.default_rng(0)) for f in (1, 2.5))
+    np.testing.assert_allclose(wild, 2.5 * calm, rtol=1e-6)
 
 
 def test_gymnasium_helicopter_refuses_an_unknown_action():

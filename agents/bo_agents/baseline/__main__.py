@@ -5,43 +5,36 @@ from pathlib import Path
 
 import numpy as np
 
-from bo_agents.baseline.online import train_baseline
-from bo_agents.baseline.softmax import baseline_path
-from bo_agents.envs import SIMULATORS
+from bo_agents.baseline.finding import baseline_path, store_baseline
+from bo_agents.baseline.making import make_baseline
+from bo_agents.envs import SIMULATORS, find_environment
 from bo_agents.envs.episodes import mean_return
 from bo_agents.threads import map_on_cores
-
-# Around the score of the paper's own baseline.
-RETURNS = {"helicopter": (2.23, 2.3)}
-# Baselines of equal score cover the states very differently; see docs/helicopter.md.
-PACKAGED_SEED = 9
-EPISODES = 200_000
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m bo_agents.baseline", description=__doc__)
-    parser.add_argument("env", choices=sorted(RETURNS))
-    parser.add_argument("--seed", type=int, default=PACKAGED_SEED)
-    parser.add_argument("--out", type=Path, help="default: replace the packaged baseline")
+    parser.add_argument("env", help=f"{', '.join(SIMULATORS)} or a Gymnasium id")
+    parser.add_argument("--seed", type=int)
+    parser.add_argument("--out", type=Path, help="default: replace the one that the agents use")
     args = parser.parse_args()
-    env, (low, high) = SIMULATORS[args.env], RETURNS[args.env]
-    path = args.out or baseline_path(args.env)
-    if args.seed < 0:
+    if args.seed is not None and args.seed < 0:
         parser.error("--seed cannot be negative")
-    if not path.parent.is_dir():
-        parser.error(f"--out: there is no folder {path.parent}")
+    if args.out and not args.out.parent.is_dir():
+        parser.error(f"--out: there is no folder {args.out.parent}")
+    path = args.out or baseline_path(args.env)
+    episodes = 50_000 if args.env in SIMULATORS else 500
 
-    def make(seed: int) -> float | None:
-        policy = train_baseline(env, low, high, seed)
-        if policy is None:
-            return None
-        policy.save(path)
-        return mean_return(env, policy, EPISODES, np.random.default_rng(seed))
+    def make(name: str) -> float:
+        policy = make_baseline(name, args.seed)
+        store_baseline(policy, path)
+        return mean_return(find_environment(name), policy, episodes, np.random.default_rng(0))
 
-    [reward] = map_on_cores(make, [args.seed])
-    if reward is None:
-        raise SystemExit(f"No policy scored between {low} and {high}. Try another --seed.")
-    print(f"Wrote {path}: mean return {reward:.3f} over {EPISODES:,} fresh episodes.")
+    try:
+        [reward] = map_on_cores(make, [args.env])
+    except ValueError as error:
+        parser.error(str(error))
+    print(f"Wrote {path}: mean return {reward:.3f} over {episodes:,} fresh episodes.")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,9 @@
 """Exact pseudo-counts: Ñ(x, a) = Σᵢ [aᵢ = a] max(0, 1 − ‖x − xᵢ‖ / radius)."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self, TypeAlias
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -7,10 +11,14 @@ from numpy.typing import NDArray
 from bo_agents.envs.simulator import Floats, Ints
 from bo_agents.threads import raise_if_cancelled
 
+Counts: TypeAlias = Callable[[Floats], Floats]
+"""States, `n x features`, to the count of each action there, `n x actions`."""
+
 # Below this many pairs, one more split costs more than the distances that it saves.
 PAIRS_PER_LEAF = 200_000
 
 
+@dataclass(eq=False)
 class PseudoCounts:
     """Counts for any states, from a k-d tree over the queries.
 
@@ -19,16 +27,20 @@ class PseudoCounts:
     visiting neighbours one by one.
     """
 
-    def __init__(self, states: Floats, actions: Ints, action_count: int, radius: float) -> None:
-        self._centre = states.mean(axis=0, dtype=np.float64)
-        self._radius = radius
-        points = self._in_radii(states)
+    states: Floats
+    actions: Ints
+    action_count: int
+    radius: float
+
+    def __post_init__(self) -> None:
+        self._centre = self.states.mean(axis=0, dtype=np.float64)
+        points = self._in_radii(self.states)
         self._axes = np.ascontiguousarray(points.T)
         # ‖q − p‖² = (q, 1, ‖q‖²) · (−2p, ‖p‖², 1). The margin makes a state's distance from itself
         # exactly 0 despite rounding, so that a pair seen once counts as 1 and not just under.
         norms = np.square(points).sum(axis=1) * (1 - 1e-14)
         self._lifted = np.column_stack([-2 * points, norms, np.ones(len(points))])
-        self._taken = np.eye(action_count, dtype=np.float32)[actions]
+        self._taken = np.eye(self.action_count, dtype=np.float32)[self.actions]
 
     def __call__(self, states: Floats) -> Floats:
         """`n x features` to `n x actions`."""
@@ -53,7 +65,7 @@ class PseudoCounts:
         return counts
 
     def _in_radii(self, states: Floats) -> NDArray[np.float64]:
-        points: NDArray[np.float64] = (states - self._centre) / self._radius
+        points: NDArray[np.float64] = (states - self._centre) / self.radius
         return points
 
     def _sum_similarities(self, queries: NDArray[np.float64], near: Ints) -> Floats:
@@ -63,3 +75,19 @@ class PseudoCounts:
         # With the few actions as rows, the product is four times faster than its transpose.
         sums = torch.from_numpy(self._taken.take(near, axis=0)).T @ shortfalls.T
         return -sums.numpy().T
+
+
+@dataclass(frozen=True)
+class VisitCounts:
+    """True counts, for one-hot states."""
+
+    table: Floats  # cells x actions
+
+    @classmethod
+    def of(cls, states: Floats, actions: Ints, action_count: int) -> Self:
+        table = np.zeros((states.shape[1], action_count), np.float32)
+        np.add.at(table, (states.argmax(axis=1), actions), 1)
+        return cls(table)
+
+    def __call__(self, states: Floats) -> Floats:
+        return self.table[states.argmax(axis=1)]

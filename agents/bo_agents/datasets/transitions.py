@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bo_agents.envs.episodes import Policy, Step, play
-from bo_agents.envs.simulator import Bools, Floats, Ints, Simulator
+from bo_agents.envs.episodes import Environment, Policy, Step, episodes_at_once, play
+from bo_agents.envs.simulator import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -29,13 +29,13 @@ class Transitions:
         return sum(column.nbytes for column in vars(self).values())
 
 
-def collect(env: Simulator, policy: Policy, size: int, rng: np.random.Generator) -> Transitions:
+def collect(env: Environment, policy: Policy, size: int, rng: np.random.Generator) -> Transitions:
     """The first `size` transitions of a run of episodes. Only the last episode is cut short."""
     steps: list[Step] = []
     episodes = logged = 0
     while logged < size:
         length = logged / episodes if episodes else env.horizon
-        more = int(1.1 * (size - logged) / length) + 1
+        more = min(int(1.1 * (size - logged) / length) + 1, episodes_at_once(env))
         for step in play(env, policy, more, rng):
             steps.append(step._replace(episodes=step.episodes + episodes))
             logged += len(step.episodes)

@@ -1,16 +1,19 @@
 """Play many episodes of a policy at once."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bo_agents.envs.simulator import Bools, Floats, Ints, Simulator
+from bo_agents.envs.gymnasium_task import GymnasiumTask
+from bo_agents.envs.simulator import Advance, Bools, Floats, Ints, Simulator
 
 Policy: TypeAlias = Callable[[Floats], Floats]
 """States, `n x features`, to action probabilities, `n x actions`."""
-
-EPISODES_AT_ONCE = 4096
+Environment: TypeAlias = Simulator | GymnasiumTask
 
 
 class Step(NamedTuple):
@@ -25,28 +28,51 @@ class Step(NamedTuple):
     terminated: Bools
 
 
-def play(env: Simulator, policy: Policy, episodes: int, rng: np.random.Generator) -> Iterator[Step]:
+def episodes_at_once(env: Environment) -> int:
+    return 128 if isinstance(env, GymnasiumTask) else 4096
+
+
+def choose(probabilities: Floats, draws: NDArray[np.float64]) -> Ints:
+    """An action for each row of `n x actions`, given `n` uniform draws from [0, 1)."""
+    cumulative = probabilities.cumsum(axis=1, dtype=np.float64)
+    return (cumulative[:, :-1] <= (draws * cumulative[:, -1])[:, None]).sum(axis=1)
+
+
+def play(
+    env: Environment, policy: Policy, episodes: int, rng: np.random.Generator
+) -> Iterator[Step]:
     """Random numbers are drawn for ended episodes too, so what an episode meets does not depend on
     the policy, and the difference between two policies is measured with less noise.
     """
     going = np.arange(episodes)
-    states = env.start(episodes, rng)
-    for _ in range(env.horizon):
-        probabilities = policy(states)
-        cumulative = probabilities.cumsum(axis=1, dtype=np.float64)
-        draws = rng.random(episodes)[going] * cumulative[:, -1]
-        actions = (cumulative[:, :-1] <= draws[:, None]).sum(axis=1)
-        after, rewards, terminated = env.step(states, actions, env.noise(episodes, rng)[going])
-        yield Step(going, states, probabilities, actions, rewards, after, terminated)
-        going, states = going[~terminated], after[~terminated]
-        if not len(going):
-            return
+    begin = env.begin if isinstance(env, GymnasiumTask) else partial(_simulate, env)
+    with begin(episodes, rng) as (states, advance):
+        for _ in range(env.horizon):
+            probabilities = policy(states)
+            actions = choose(probabilities, rng.random(episodes)[going])
+            after, rewards, terminated, truncated = advance(going, states, actions)
+            yield Step(going, states, probabilities, actions, rewards, after, terminated)
+            left = ~(terminated | truncated)
+            going, states = going[left], after[left]
+            if not len(going):
+                return
 
 
-def mean_return(env: Simulator, policy: Policy, episodes: int, rng: np.random.Generator) -> float:
+@contextmanager
+def _simulate(
+    env: Simulator, episodes: int, rng: np.random.Generator
+) -> Iterator[tuple[Floats, Advance]]:
+    def advance(going: Ints, states: Floats, actions: Ints) -> tuple[Floats, Floats, Bools, Bools]:
+        noise = env.noise(episodes, rng)[going]
+        return *env.step(states, actions, noise), np.zeros(len(going), np.bool_)
+
+    yield env.start(episodes, rng), advance
+
+
+def mean_return(env: Environment, policy: Policy, episodes: int, rng: np.random.Generator) -> float:
     """The mean undiscounted return."""
-    total = 0.0
-    for first in range(0, episodes, EPISODES_AT_ONCE):
-        for step in play(env, policy, min(EPISODES_AT_ONCE, episodes - first), rng.spawn(1)[0]):
+    total, at_once = 0.0, episodes_at_once(env)
+    for first in range(0, episodes, at_once):
+        for step in play(env, policy, min(at_once, episodes - first), rng.spawn(1)[0]):
             total += float(step.rewards.sum(dtype=np.float64))
     return total / episodes

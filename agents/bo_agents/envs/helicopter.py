@@ -1,31 +1,35 @@
 """The helicopter task of Laroche and Tachet des Combes, "SPIBB-DQN" (2019)."""
 
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
 from bo_agents.envs.simulator import Bools, Floats, Ints
+from bo_agents.envs.spaces import Spaces
 
 TIME_STEP = 0.1
 THRUSTS = np.array([(action // 3 - 1, action % 3 - 1) for action in range(9)], np.float32)
 NOISE_SD = np.array([0.025, 0.025, 0.05, 0.05], np.float32)
 
 
+@dataclass(frozen=True)
 class Helicopter:
     """Leave the unit square as near to (1, 1) as possible, without reaching speed 1 on an axis.
 
     A state is (x, y, vx, vy).
     """
 
-    actions: ClassVar[int] = 9
+    noise_factor: float = 1.0
+
+    spaces: ClassVar[Spaces] = Spaces(shape=(4,), actions=9)
     horizon: ClassVar[int] = 100
-    count_radius: ClassVar[float] = 0.2
 
     def start(self, episodes: int, rng: np.random.Generator) -> Floats:
         return rng.uniform([0, 0, -1, -1], [1 / 3, 1 / 3, 1, 1], (episodes, 4)).astype(np.float32)
 
     def noise(self, episodes: int, rng: np.random.Generator) -> Floats:
-        return rng.standard_normal((episodes, 4), np.float32) * NOISE_SD
+        return rng.standard_normal((episodes, 4), np.float32) * (NOISE_SD * self.noise_factor)
 
     def step(self, states: Floats, actions: Ints, noise: Floats) -> tuple[Floats, Floats, Bools]:
         thrust = THRUSTS[actions]

@@ -1,22 +1,27 @@
 """What an environment provides, so that many of its episodes can advance as one array."""
 
-from typing import ClassVar, Protocol, TypeAlias
+from collections.abc import Callable
+from typing import TYPE_CHECKING, ClassVar, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from bo_agents.envs.spaces import Spaces
 
 Floats: TypeAlias = NDArray[np.float32]
 Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
 
+Advance: TypeAlias = Callable[[Ints, Floats, Ints], tuple[Floats, Floats, Bools, Bools]]
+"""Episode numbers, their states and actions, to next states, rewards, terminated and truncated."""
+
 
 class Simulator(Protocol):
     """Stateless dynamics. Noise is an argument, so that two policies can meet the same noise."""
 
-    actions: ClassVar[int]
+    spaces: ClassVar["Spaces"]
     horizon: ClassVar[int]
-    count_radius: ClassVar[float]
-    """States further apart than this add nothing to each other's pseudo-counts."""
 
     def start(self, episodes: int, rng: np.random.Generator) -> Floats:
         """First states, `episodes x features`."""

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 
-def _hide_untrusted(q: Tensor, trusted: Tensor) -> Tensor:
+def hide_untrusted(q: Tensor, trusted: Tensor) -> Tensor:
     # Finite, so that a state with no trusted action gives 0 × this = 0 below, and not NaN.
     return torch.add(q, trusted - 1, alpha=1e30)
 
@@ -18,7 +18,7 @@ def spibb_policy(q: Tensor, baseline: Tensor, trusted: Tensor) -> Tensor:
     All three and the result are `... x actions`.
     """
     free = baseline * trusted
-    best = _hide_untrusted(q, trusted).argmax(-1, keepdim=True)
+    best = hide_untrusted(q, trusted).argmax(-1, keepdim=True)
     return (baseline - free).scatter_add(-1, best, free.sum(-1, keepdim=True))
 
 
@@ -28,17 +28,12 @@ def spibb_value(q: Tensor, baseline: Tensor, trusted: Tensor) -> Tensor:
     All three are `... x actions`; the result is `...`. It needs no argmax, which is slow.
     """
     free = baseline * trusted
-    return ((baseline - free) * q).sum(-1) + free.sum(-1) * _hide_untrusted(q, trusted).amax(-1)
+    return ((baseline - free) * q).sum(-1) + free.sum(-1) * hide_untrusted(q, trusted).amax(-1)
 
 
-def bellman_target(
-    rewards: Tensor, discounts: Tensor, q: Tensor, baseline: Tensor, trusted: Tensor
-) -> Tensor:
-    """y = r + γ V(x′), where `discounts` is γ, or 0 where the episode terminated.
-
-    `rewards` and `discounts` are `...`; the others are `... x actions`, at the next state x′.
-    """
-    return torch.addcmul(rewards, discounts, spibb_value(q, baseline, trusted))
+def bellman_target(rewards: Tensor, discounts: Tensor, values: Tensor) -> Tensor:
+    """y = r + γ V(x′), where `discounts` is γ, or 0 where the episode terminated. All are `...`."""
+    return torch.addcmul(rewards, discounts, values)
 
 
 def ramdp_rewards(rewards: Tensor, counts: Tensor, kappa: float) -> Tensor:

@@ -1,32 +1,27 @@
 """The one training loop: fit a stack of Q-networks to SPIBB's Bellman target."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from bo_agents.spibb.bellman import bellman_target
 from bo_agents.spibb.network import Layer, QFunction, Units, Weights, backward, duelling, forward
-from bo_agents.spibb.replay import Replay
+from bo_agents.spibb.optimisers import AdamW, RMSprop, learning_rate
+from bo_agents.spibb.replay import Batch, Problem, Replay
 from bo_agents.spibb.settings import DqnSettings
+from bo_agents.spibb.variants import Rule
 from bo_agents.threads import raise_if_cancelled
 
-# The target network stands still for a round, so a round's sampling and targets are one batch.
-UPDATES_PER_ROUND = 8
-BETAS = (0.9, 0.99)
-EPSILON = 1e-8
-
-
-def learning_rate(settings: DqnSettings, update: int) -> float:
-    """A linear rise over the warm-up, times a linear decay to 0 over all of training."""
-    rise = min(1, (update + 1) / max(1, settings.warm_up * settings.updates))
-    return settings.learning_rate * (rise * (1 - update / settings.updates))
+# Bounds the memory of a round with a long `target_period`.
+ROWS_AT_ONCE = 2**15
 
 
 class Learner:
-    """The whole state of a stack's training. It holds no data, so it is cheap to keep."""
+    """The whole state of a stack's training. It holds no data, so it is cheap to keep.
+
+    The paper's recipe is double DQN with RMSprop, a random last layer and no duelling head.
+    """
 
     def __init__(
         self,
@@ -35,48 +30,65 @@ class Learner:
         actions: int,
         rngs: Sequence[np.random.Generator],
     ) -> None:
-        self.settings, self.rngs, self.updates = settings, rngs, 0
-        sizes = [features, *[settings.width] * settings.depth, actions + 1]
-        self.weights = Weights.initial(sizes, rngs)
+        self.settings, self.rule, self.rngs, self.updates = settings, Rule.of(settings), rngs, 0
+        self.paper = settings.recipe == "paper"
+        sizes = [features, *settings.hidden_sizes, actions + 1]
+        self.weights = Weights.initial(sizes, rngs, zero_last=not self.paper)
         self.target, self.gradient = Weights(len(rngs), sizes), Weights(len(rngs), sizes)
         self.target.flat.copy_(self.weights.flat)
-        self.mean, self.square = (torch.zeros_like(self.weights.flat) for _ in range(2))
+        self.optimiser = (RMSprop if self.paper else AdamW)(self.weights.flat)
 
-    def q_function(self, member: int, units: Units) -> QFunction:
+    def fit(self, problems: Sequence[Problem], until: float) -> list[QFunction]:
+        """Train in whole rounds until `until` updates are done; gives each member's network."""
+        replay = Replay(problems, self.settings.discount, duelling=not self.paper)
+        while self.updates < until:
+            self._train_round(replay)
+        return [self._q_function(member, each.units) for member, each in enumerate(problems)]
+
+    def _q_function(self, member: int, units: Units) -> QFunction:
         one = slice(member, member + 1)
         return QFunction(
             [Layer(w[one].clone(), b[one].clone()) for w, b in self.weights.layers], units
         )
 
-    def train_round(self, replay: Replay) -> None:
+    def _train_round(self, replay: Replay) -> None:
+        """The target network stands still for a round, so its values come in large batches."""
         size = self.settings.batch_size
-        updates = min(UPDATES_PER_ROUND, self.settings.updates - self.updates)
-        batch = replay.sample(updates * size, self.rngs)
-        q = duelling(forward(self.target.layers, batch.next_states)[-1])
-        targets = bellman_target(
-            batch.rewards[:, 0], batch.discounts[:, 0], q.mT, batch.baseline.mT, batch.trusted.mT
-        )
-        columns = (batch.states, batch.taken, targets[:, None])
-        for states, taken, target in zip(*(c.split(size, 2) for c in columns), strict=True):
-            raise_if_cancelled()
-            self._differentiate(states, taken, target, replay.huber_limit)
-            self._step_adamw()
+        updates = min(self.settings.target_period, self.settings.updates - self.updates)
+        at_once = ROWS_AT_ONCE // size
+        for done in range(0, updates, at_once):
+            self._train_on(replay.sample(min(at_once, updates - done) * size, self.rngs), replay)
         self.target.flat.lerp_(self.weights.flat, 1 - (1 - self.settings.target_rate) ** updates)
 
-    def _differentiate(self, states: Tensor, taken: Tensor, targets: Tensor, limit: Tensor) -> None:
-        """The gradient of the loss summed over the batch; Adam makes its scale irrelevant."""
+    def _train_on(self, rows: Batch, replay: Replay) -> None:
+        size = self.settings.batch_size
+        q = duelling(forward(self.target.layers, rows.next_states)[-1])
+        if self.paper:
+            # Double DQN asks the trained network for the best action, so each target has to wait.
+            for *columns, values in zip(*(c.split(size, 2) for c in (*rows, q)), strict=True):
+                batch = Batch(*columns)
+                chooser = duelling(forward(self.weights.layers, batch.next_states)[-1]).mT
+                targets = self._targets(batch, values, chooser)
+                self._update(batch.states, batch.taken, targets, replay)
+            return
+        parts = (c.split(size, 2) for c in (rows.states, rows.taken, self._targets(rows, q)))
+        for states, taken, targets in zip(*parts, strict=True):
+            self._update(states, taken, targets, replay)
+
+    def _targets(self, batch: Batch, q: Tensor, chooser: Tensor | None = None) -> Tensor:
+        values = self.rule.value(q.mT, batch.baseline.mT, batch.trust.mT, chooser)
+        return bellman_target(batch.rewards, batch.discounts, values[:, None])
+
+    def _update(self, states: Tensor, taken: Tensor, targets: Tensor, replay: Replay) -> None:
+        """One step down the loss summed over the batch."""
+        raise_if_cancelled()
         activations = forward(self.weights.layers, states)
         errors = (activations[-1] * taken).sum(1, keepdim=True).sub_(targets)
         if self.settings.loss == "huber":
-            errors.clamp_(-limit, limit)
+            errors.clamp_(-replay.huber_limit, replay.huber_limit)
         backward(self.weights.layers, activations, taken * errors, self.gradient.layers)
-
-    def _step_adamw(self) -> None:
-        rate = learning_rate(self.settings, self.updates)
+        rate = learning_rate(self.settings, self.updates, replay.size)
         self.updates += 1
-        weights, gradient = self.weights.flat, self.gradient.flat
-        self.mean.lerp_(gradient, 1 - BETAS[0])
-        self.square.lerp_(gradient.square_(), 1 - BETAS[1])
-        unbias = math.sqrt(1 - BETAS[1] ** self.updates) / (1 - BETAS[0] ** self.updates)
-        weights.add_(weights, alpha=-rate * self.settings.weight_decay)
-        weights.addcdiv_(self.mean, self.square.sqrt().add_(EPSILON), value=-rate * unbias)
+        if self.settings.weight_decay:
+            self.weights.flat.mul_(1 - rate * self.settings.weight_decay)
+        self.optimiser.step(self.gradient.flat, rate, self.updates)

@@ -33,16 +33,19 @@ class Weights:
         self.layers = [Layer(*pair) for pair in zip(views[::2], views[1::2], strict=True)]
 
     @classmethod
-    def initial(cls, sizes: Sequence[int], rngs: Sequence[np.random.Generator]) -> Self:
+    def initial(
+        cls, sizes: Sequence[int], rngs: Sequence[np.random.Generator], zero_last: bool = True
+    ) -> Self:
         """He-uniform weights and zero biases, which put every first-layer kink through the data.
 
-        The last layer stays zero, so that the first targets hold rewards and no noise.
+        With `zero_last`, the first targets hold rewards and no noise. V always starts at zero.
         """
         weights = cls(len(rngs), sizes)
         for member, rng in enumerate(rngs):
-            for weight, _ in weights.layers[:-1]:
+            for weight, _ in weights.layers[: -1 if zero_last else None]:
                 bound = math.sqrt(6 / weight.shape[2])
                 weight[member] = torch.from_numpy(rng.uniform(-bound, bound, weight.shape[1:]))
+        weights.layers[-1].weight[:, -1] = 0
         return weights
 
 
@@ -87,6 +90,10 @@ class Units:
     def of(cls, states: Tensor, rewards: Tensor) -> Self:
         spread, reward = states.std(0, correction=0), rewards.square().mean().sqrt()
         return cls(states.mean(0), spread.where(spread > 0, 1), reward.where(reward > 0, 1))
+
+    @classmethod
+    def raw(cls, features: int) -> Self:
+        return cls(torch.zeros(features), torch.ones(features), torch.tensor(1.0))
 
     def standardise(self, states: Tensor) -> Tensor:
         return (states - self.centre) / self.spread

@@ -20,7 +20,7 @@ class Batch(NamedTuple):
     discounts: Tensor
     next_states: Tensor
     baseline: Tensor
-    trusted: Tensor
+    trust: Tensor
 
 
 class Problem(NamedTuple):
@@ -29,31 +29,32 @@ class Problem(NamedTuple):
     data: Transitions
     rewards: Tensor  # rows
     baseline: Tensor  # rows x actions, at the next state
-    trusted: Tensor  # rows x actions, at the next state
+    trust: Tensor  # rows x actions, at the next state; see `Rule.trust`
     units: Units
 
 
 class Replay:
     """Members have equally many rows."""
 
-    def __init__(self, problems: Sequence[Problem], discount: float) -> None:
-        members = [_columns(problem, discount) for problem in problems]
-        self._size = len(problems[0].data)
+    def __init__(self, problems: Sequence[Problem], discount: float, duelling: bool = True) -> None:
+        members = [_columns(problem, discount, duelling) for problem in problems]
+        self.size = len(problems[0].data)
         self._widths = [column.shape[1] for column in members[0]]
         self._rows = torch.cat([torch.cat(columns, 1) for columns in members])
         # Huber's loss turns linear at an error of 1 in the environment's own units.
         self.huber_limit = 1 / torch.stack([p.units.reward for p in problems]).view(-1, 1, 1)
 
     def sample(self, size: int, rngs: Sequence[np.random.Generator]) -> Batch:
-        picks = [rng.integers(self._size, size=size) + i * self._size for i, rng in enumerate(rngs)]
+        picks = [rng.integers(self.size, size=size) + i * self.size for i, rng in enumerate(rngs)]
         rows = self._rows.index_select(0, torch.from_numpy(np.concatenate(picks)))
         return Batch(*rows.view(len(rngs), size, -1).mT.contiguous().split(self._widths, 1))
 
 
-def _columns(problem: Problem, discount: float) -> Batch:
+def _columns(problem: Problem, discount: float, duelling: bool) -> Batch:
     data, units = problem.data, problem.units
     taken = np.eye(problem.baseline.shape[1] + 1, dtype=np.float32)[data.actions]
-    taken[:, -1] = 1
+    # Without duelling, V gets no gradient and stays at zero.
+    taken[:, -1] = duelling
     return Batch(
         units.standardise(torch.from_numpy(data.states)),
         torch.from_numpy(taken),
@@ -61,5 +62,5 @@ def _columns(problem: Problem, discount: float) -> Batch:
         torch.from_numpy(~data.terminated).float()[:, None] * discount,
         units.standardise(torch.from_numpy(data.next_states)),
         problem.baseline,
-        problem.trusted,
+        problem.trust,
     )

@@ -5,15 +5,12 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 
-from bo_agents.envs.episodes import Policy
-from bo_agents.spibb.experience import Experience, random_stream
+from bo_agents.datasets.experience import Experience, Report, random_stream
+from bo_agents.policies.actor import Actor
 from bo_agents.spibb.learner import Learner
-from bo_agents.spibb.replay import Replay
 from bo_agents.spibb.settings import DqnSettings
-from bo_agents.spibb.variants import acting_policy, problem
+from bo_agents.spibb.variants import ConstrainedPolicy, Rule, problem
 from bo_agents.threads import map_on_cores
-
-Report = dict[str, float]
 
 # Limits on one stack: its activations should stay in the core's cache, and its data in memory.
 STACK_SEEDS = 8
@@ -24,8 +21,16 @@ STACK_ROWS = 400_000
 def train(settings: DqnSettings, seeds: Sequence[int]) -> Iterator[list[Report]]:
     stacks = [Stack(settings, members) for members in share_out(seeds, settings)]
     for step in range(1, settings.reports + 1):
-        results = map_on_cores(partial(Stack.advance, step=step), stacks)
+        results = map_on_cores(partial(Stack.report, step=step), stacks)
         yield [report for reports in results for report in reports]
+
+
+def trained_policy(settings: DqnSettings, seed: int) -> Actor:
+    """The policy whose result `train(settings, [seed])` reports."""
+    [[(member, policy)]] = map_on_cores(Stack(settings, [seed]).advance, [settings.reports])
+    # A diverged network raises here, and not in the hands of its user.
+    policy(member.data.states[:1])
+    return Actor(policy, member.env.spaces)
 
 
 def share_out(seeds: Sequence[int], settings: DqnSettings) -> list[list[int]]:
@@ -35,7 +40,7 @@ def share_out(seeds: Sequence[int], settings: DqnSettings) -> list[list[int]]:
     """
     if not len(seeds):
         return []
-    activations = settings.width * settings.depth * settings.batch_size
+    activations = sum(settings.hidden_sizes) * settings.batch_size
     most = min(STACK_SEEDS, STACK_ACTIVATIONS // activations, STACK_ROWS // settings.dataset_size)
     count = min(len(seeds), 2 * math.ceil(len(seeds) / (2 * max(1, most))))
     edges = [len(seeds) * index // count for index in range(count + 1)]
@@ -49,34 +54,21 @@ class Stack:
         self.settings, self.seeds = settings, seeds
         self._learner: Learner | None = None
 
-    def advance(self, step: int) -> list[Report]:
-        """Train up to report `step`, counted from 1, and evaluate."""
-        settings = self.settings
-        members = [Experience(settings.env, settings.dataset_size, seed) for seed in self.seeds]
-        problems = [problem(settings, member) for member in members]
-        learner = self._learner or Learner(
-            settings,
-            features=members[0].data.states.shape[1],
-            actions=members[0].env.actions,
-            rngs=[random_stream(seed, "training") for seed in self.seeds],
-        )
-        replay = Replay(problems, settings.discount)
-        while learner.updates < settings.updates * step / settings.reports:
-            learner.train_round(replay)
+    def report(self, step: int) -> list[Report]:
+        return [member.report(policy) for member, policy in self.advance(step)]
+
+    def advance(self, step: int) -> list[tuple[Experience, ConstrainedPolicy]]:
+        """Train up to report `step`, counted from 1."""
+        settings, rule = self.settings, Rule.of(self.settings)
+        members = [Experience(settings, seed) for seed in self.seeds]
+        evidence = [member.evidence(rule.constrains, rule.kappa > 0) for member in members]
+        spaces = members[0].env.spaces
+        rngs = [random_stream(seed, "training", settings.dataset_seed) for seed in self.seeds]
+        learner = self._learner or Learner(settings, spaces.features, spaces.actions, rngs)
+        problems = [problem(settings, each) for each in evidence]
+        networks = learner.fit(problems, until=settings.updates * step / settings.reports)
         self._learner = learner if step < settings.reports else None
-
-        reports = []
-        for index, member in enumerate(members):
-            q = learner.q_function(index, problems[index].units)
-            policy = acting_policy(settings, member, q)
-            reports.append(_report(member, policy, settings.evaluation_episodes))
-        return reports
-
-
-def _report(experience: Experience, policy: Policy, episodes: int) -> Report:
-    baseline = experience.baseline_reward(episodes)
-    try:
-        reward = experience.evaluate(policy, episodes)
-    except FloatingPointError:
-        reward = math.nan
-    return {"reward": reward, "baseline_reward": baseline, "improvement": reward - baseline}
+        return [
+            (m, ConstrainedPolicy(q, rule, m.baseline, m.counts if rule.constrains else None))
+            for m, q in zip(members, networks, strict=True)
+        ]

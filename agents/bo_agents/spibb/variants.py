@@ -1,54 +1,91 @@
-"""The whole difference between DQN, RaMDP and SPIBB-DQN: their rewards, and what they trust."""
+"""The whole difference between the agents: their rewards, and the policies that they allow."""
+
+from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor
 
+from bo_agents.datasets.counts import Counts
+from bo_agents.datasets.evidence import Evidence
 from bo_agents.envs.episodes import Policy
 from bo_agents.envs.simulator import Floats
-from bo_agents.spibb.bellman import ramdp_rewards, spibb_policy
-from bo_agents.spibb.experience import Experience
+from bo_agents.spibb.bellman import ramdp_rewards, spibb_policy, spibb_value
 from bo_agents.spibb.network import QFunction, Units
 from bo_agents.spibb.replay import Problem
-from bo_agents.spibb.settings import DqnSettings, RamdpSettings, SpibbSettings
+from bo_agents.spibb.settings import DqnSettings
+from bo_agents.spibb.soft import soft_errors, soft_spibb_policy
 from bo_agents.threads import raise_if_cancelled
 
-
-def problem(settings: DqnSettings, experience: Experience) -> Problem:
-    data = experience.data
-    rewards = torch.from_numpy(data.rewards)
-    if isinstance(settings, RamdpSettings):
-        rewards = ramdp_rewards(
-            rewards, torch.from_numpy(experience.taken_counts()), settings.kappa
-        )
-    baseline = torch.from_numpy(experience.next_baseline())
-    n_wedge = _n_wedge(settings)
-    trusted = _trusted(experience.next_counts(), n_wedge) if n_wedge else torch.ones_like(baseline)
-    units = Units.of(torch.from_numpy(data.states), rewards)
-    return Problem(data, rewards, baseline, trusted, units)
+OWN_SETTING = {"spibb-dqn": "n_wedge", "soft-spibb-dqn": "epsilon", "ramdp": "kappa", "dqn": None}
 
 
-def acting_policy(settings: DqnSettings, experience: Experience, q: QFunction) -> Policy:
-    """The policy that acts obeys the same constraint as the one in the Bellman target."""
-    n_wedge = _n_wedge(settings)
+@dataclass(frozen=True)
+class Rule:
+    """What an agent does about thin data. `Rule()` does nothing, which is DQN."""
 
-    def policy(states: Floats) -> Floats:
+    n_wedge: float = 0
+    epsilon: float | None = None
+    kappa: float = 0
+
+    @classmethod
+    def of(cls, settings: DqnSettings) -> Self:
+        values = settings.model_dump()
+        own = [OWN_SETTING[values["algorithm"]]] if "algorithm" in values else OWN_SETTING.values()
+        return cls(**{name: values[name] for name in own if name and name in values})
+
+    @property
+    def constrains(self) -> bool:
+        """Whether the counts limit the policy."""
+        return self.n_wedge > 0 or self.epsilon is not None
+
+    def trust(self, counts: Floats | None, baseline: Tensor) -> Tensor:
+        """The counts as `policy` takes them: SPIBB's 0 or 1, or Soft-SPIBB's errors."""
+        if not self.constrains:
+            return torch.ones_like(baseline)
+        assert counts is not None
+        if self.epsilon is not None:
+            return soft_errors(torch.from_numpy(counts))
+        return (torch.from_numpy(counts).double() >= self.n_wedge).float()
+
+    def policy(self, q: Tensor, baseline: Tensor, trust: Tensor) -> Tensor:
+        """The best allowed policy. All three and the result are `... x actions`."""
+        if self.epsilon is None:
+            return spibb_policy(q, baseline, trust)
+        return soft_spibb_policy(q, baseline, trust, self.epsilon)
+
+    def value(self, q: Tensor, baseline: Tensor, trust: Tensor, chooser: Tensor | None) -> Tensor:
+        """Σ π Q for the policy that is best by `q` or, as in double DQN, by `chooser`."""
+        if self.epsilon is None and chooser is None:
+            return spibb_value(q, baseline, trust)
+        return (self.policy(q if chooser is None else chooser, baseline, trust) * q).sum(-1)
+
+
+def problem(settings: DqnSettings, evidence: Evidence) -> Problem:
+    data, rule = evidence.data, Rule.of(settings)
+    states, rewards = torch.from_numpy(data.states), torch.from_numpy(data.rewards)
+    if rule.kappa:
+        rewards = ramdp_rewards(rewards, torch.from_numpy(evidence.taken_counts), rule.kappa)
+    baseline = torch.from_numpy(evidence.next_baseline)
+    units = Units.raw(states.shape[1]) if settings.recipe == "paper" else Units.of(states, rewards)
+    return Problem(data, rewards, baseline, rule.trust(evidence.next_counts, baseline), units)
+
+
+@dataclass(frozen=True)
+class ConstrainedPolicy:
+    """The policy that acts obeys the same rule as the one in the Bellman target."""
+
+    q: QFunction
+    rule: Rule
+    baseline: Policy
+    counts: Counts | None
+    """Needed if the rule constrains."""
+
+    def __call__(self, states: Floats) -> Floats:
         raise_if_cancelled()
-        values = q(torch.from_numpy(states))
+        values = self.q(torch.from_numpy(states))
         if not values.isfinite().all():
             raise FloatingPointError("the Q-network has diverged")
-        baseline = torch.from_numpy(experience.baseline(states))
-        trusted = (
-            _trusted(experience.counts(states), n_wedge) if n_wedge else torch.ones_like(values)
-        )
-        return spibb_policy(values, baseline, trusted).numpy()
-
-    return policy
-
-
-def _n_wedge(settings: DqnSettings) -> float:
-    """At 0 every action is trusted whatever its count, and SPIBB-DQN is DQN."""
-    return settings.n_wedge if isinstance(settings, SpibbSettings) else 0
-
-
-def _trusted(counts: Floats, n_wedge: float) -> Tensor:
-    return (torch.from_numpy(counts).double() >= n_wedge).float()
+        baseline = torch.from_numpy(self.baseline(states))
+        trust = self.rule.trust(self.counts(states) if self.counts else None, baseline)
+        return self.rule.policy(values, baseline, trust).numpy()

@@ -1,7 +1,6 @@
 """A softmax over a Q-network, and its file."""
 
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -40,12 +39,3 @@ class SoftmaxPolicy:
         layers = [Layer(tensors[f"weight.{i}"], tensors[f"bias.{i}"]) for i in range(depth)]
         units = Units(tensors["centre"], tensors["spread"], tensors["reward"])
         return cls(QFunction(layers, units), float(tensors["temperature"]))
-
-
-def baseline_path(env: str) -> Path:
-    return Path(__file__).with_name(f"{env}.safetensors")
-
-
-@cache
-def load_baseline(env: str) -> SoftmaxPolicy:
-    return SoftmaxPolicy.load(baseline_path(env))

@@ -1,0 +1,81 @@
+"""Any Gymnasium environment with discrete actions, as a source of episodes."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from typing import Any, Self
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+
+from bo_agents.envs.simulator import Advance, Bools, Floats, Ints
+from bo_agents.envs.spaces import Spaces
+
+# For an environment that is registered without a time limit.
+DEFAULT_HORIZON = 500
+MAX_FEATURES = 2048
+
+
+@dataclass(frozen=True)
+class GymnasiumTask:
+    id: str
+    spaces: Spaces
+    horizon: int
+
+    @classmethod
+    def named(cls, id: str) -> Self:
+        """Raises ValueError for an environment that the agents cannot use."""
+        with closing(gymnasium.make(id, disable_env_checker=True)) as env:
+            limit = env.spec.max_episode_steps if env.spec else None
+            return cls(id, _spaces(id, env), limit or DEFAULT_HORIZON)
+
+    @contextmanager
+    def begin(self, episodes: int, rng: np.random.Generator) -> Iterator[tuple[Floats, Advance]]:
+        """One copy of the environment for each episode, so that a policy sees them as a batch."""
+        with ExitStack() as stack:
+            envs = [
+                stack.enter_context(closing(gymnasium.make(self.id, disable_env_checker=True)))
+                for _ in range(episodes)
+            ]
+
+            def advance(
+                going: Ints, _: Floats, actions: Ints
+            ) -> tuple[Floats, Floats, Bools, Bools]:
+                moves = zip(going, (actions + self.spaces.first_action).tolist(), strict=True)
+                steps = [envs[episode].step(action)[:4] for episode, action in moves]
+                seen, rewards, terminated, truncated = zip(*steps, strict=True)
+                return (
+                    self.spaces.states(seen),
+                    np.array(rewards, np.float32),
+                    np.array(terminated, np.bool_),
+                    np.array(truncated, np.bool_),
+                )
+
+            first = [env.reset(seed=int(rng.integers(2**31)))[0] for env in envs]
+            yield self.spaces.states(first), advance
+
+
+def _spaces(id: str, env: gymnasium.Env[Any, Any]) -> Spaces:
+    seen, acts = env.observation_space, env.action_space
+    if not isinstance(acts, Discrete):
+        kind = "continuous" if isinstance(acts, Box) else type(acts).__name__
+        raise ValueError(
+            f"{id} has {kind} actions, and these agents need one Discrete action. "
+            "Register a wrapper that offers a fixed list of actions."
+        )
+    if isinstance(seen, Discrete):
+        spaces = Spaces((), int(acts.n), int(seen.n), int(seen.start), int(acts.start))
+    elif isinstance(seen, Box):
+        spaces = Spaces(seen.shape, int(acts.n), first_action=int(acts.start))
+    else:
+        raise ValueError(
+            f"{id} has {type(seen).__name__} observations, and these agents need Box or Discrete. "
+            "Register it inside gymnasium.wrappers.FlattenObservation."
+        )
+    if spaces.features > MAX_FEATURES:
+        raise ValueError(
+            f"{id} has {spaces.features:,} features, and these agents take up to "
+            f"{MAX_FEATURES:,}. Register a wrapper that gives a smaller observation."
+        )
+    return spaces

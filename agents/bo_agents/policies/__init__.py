@@ -1,0 +1,1 @@
+"""Trained policies as their users meet them: acting on observations, saved and loaded."""
