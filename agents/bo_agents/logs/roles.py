@@ -1,0 +1,100 @@
+"""Which of a file's columns or arrays hold the states, the actions and so on."""
+
+import re
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import TypeAlias
+
+from bo_agents.logs.log import LogError
+
+Columns: TypeAlias = Mapping[str, str | Sequence[str]] | str | None
+"""The user's own names: {"obs": ["heat", "load_*"]}, or the text "obs=heat+load_*, action=move"."""
+
+# Earlier names win, where a file has several.
+ALIASES = {
+    "next_obs": "next_obs next_observation next_observations next_state next_states new_obs "
+    "obs_next state_next next_s sp",
+    "obs": "obs observation observations state states s",
+    "prob": "prob probs probability probabilities action_probs",
+    "action": "action actions acts act a",
+    "reward": "reward rewards rews rew r",
+    "action_prob": "action_prob action_probability propensity",
+    "episode": "episode episode_id episodes eps_id ep trajectory traj_id",
+    "episode_start": "episode_start episode_starts is_first",
+    "step": "step timestep time_step t",
+    "terminated": "terminated terminations termination is_terminal",
+    "truncated": "truncated truncations truncation timeout timeouts time_out",
+    "done": "done dones terminal terminals",
+}
+VECTORS = ("next_obs", "obs", "prob")
+REQUIRED = ("obs", "action", "reward")
+
+
+def plain(name: str) -> str:
+    """`Next Obs[0]` and `nextObs.0` are `next_obs_0`."""
+    return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()).strip("_")
+
+
+def parse_columns(columns: Columns) -> dict[str, list[str]]:
+    if isinstance(columns, str):
+        pairs = [part.partition("=") for part in columns.split(",") if part.strip()]
+        columns = {role.strip(): names.split("+") for role, _, names in pairs}
+    for role in columns or {}:
+        if role not in ALIASES:
+            raise LogError(f"columns: {role!r} is not a role. Use {', '.join(ALIASES)}.")
+    return {
+        role: [name.strip() for name in ([names] if isinstance(names, str) else names)]
+        for role, names in (columns or {}).items()
+    }
+
+
+def assign(names: Sequence[str], columns: Columns) -> dict[str, list[str]]:
+    """The names that hold each role: first those that the user gave, then the customary ones."""
+    roles = {role: _given(role, asked, names) for role, asked in parse_columns(columns).items()}
+    for role, aliases in ALIASES.items():
+        taken = {name for held in roles.values() for name in held}
+        free = [name for name in names if name not in taken]
+        found = (_customary(alias, free, role) for alias in aliases.split())
+        if role not in roles and (first := next(filter(None, found), None)):
+            roles[role] = first
+    if "obs" in roles and "next_obs" not in roles:
+        known = {plain(name): name for name in names}
+        for form in ("next_{}", "{}_next"):
+            twins = [form.format(plain(name)) for name in roles["obs"]]
+            if known.keys() >= set(twins):
+                roles["next_obs"] = [known[twin] for twin in twins]
+    if missing := [role for role in REQUIRED if not roles.get(role)]:
+        raise LogError(
+            f"nothing is named {' or '.join(missing)}; the names are {listed(names)}. Say which "
+            f'to use, as in columns = {{ {missing[0]} = "my_name" }}.'
+        )
+    return {role: held for role, held in roles.items() if held}
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(name[:40] for name in names[:most]) + more
+
+
+def _given(role: str, asked: Sequence[str], names: Sequence[str]) -> list[str]:
+    held = []
+    for pattern in asked:
+        found = [pattern] if pattern in names else [n for n in names if fnmatchcase(n, pattern)]
+        if not found:
+            raise LogError(f"columns: {role} = {pattern!r} matches none of {listed(names)}.")
+        held += found
+    return held
+
+
+def _customary(alias: str, names: Sequence[str], role: str) -> list[str]:
+    if exact := [name for name in names if plain(name) == alias]:
+        return exact
+    if role not in (*VECTORS, "action"):
+        return []
+    numbered = {n: m[1] for n in names if (m := re.fullmatch(rf"{alias}_?(\d+)", plain(n)))}
+    # Sorted, so that states and next states pair up in whatever order the file has them.
+    found = sorted(numbered, key=lambda name: int(numbered[name]))
+    if role in VECTORS and len(alias) > 2:
+        worded = [n for n in names if plain(n).startswith(f"{alias}_") and n not in numbered]
+        found += sorted(worded, key=plain)
+    return found
