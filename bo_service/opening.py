@@ -14,7 +14,7 @@ from bo_service.core.reading import read_dict, read_file
 from bo_service.core.records import Edition
 from bo_service.core.space import is_number
 from bo_service.store.store import Store
-from bo_service.trainers.agent import default_settings
+from bo_service.trainers.agent import default_settings, with_agent_facts
 from bo_service.trainers.selection import check_trainer
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
@@ -35,6 +35,7 @@ def open_study(store: Store, source: Source) -> History:
 
 def _define(store: Store, definition: Definition, source: str) -> History:
     check_trainer(definition, source)
+    definition = with_agent_facts(definition)
     history = store.find(definition.name)
     definition = _warm_started(store, definition, history, source)
     if history is None:

@@ -21,7 +21,8 @@ class Best:
 
     `score` is the trial's own raw score; `raw_trial` and `raw_score` are the best raw one, and
     `passed_over` says why that trial lost. Where `feasible` is false this is the nearest miss.
-    `constraints` holds each one's estimated value, and `chance` the chance that all are met.
+    `constraints` holds each one's estimated value, and `chance` the chance that all are met. With
+    `estimated`, scores and verdict are offline estimates.
     """
 
     trial: int
@@ -38,6 +39,7 @@ class Best:
     chance: float
     constraints: Mapping[str, float]
     notes: tuple[str, ...]
+    estimated: bool
 
 
 def best_of(history: History, choice: Choice, notes: tuple[str, ...]) -> Best:
@@ -48,7 +50,7 @@ def best_of(history: History, choice: Choice, notes: tuple[str, ...]) -> Best:
         choice.trial,
         definition.params_of(history.trials[choice.trial].values),
         choice.estimate,
-        judge(objective, history.confirm_runs(choice.trial)) if choice.feasible else None,
+        judge(definition, history.confirm_runs(choice.trial)) if choice.feasible else None,
         choice.error,
         history.score(choice.trial),
         len(history.results(choice.trial, objective.formula)),
@@ -59,6 +61,7 @@ def best_of(history: History, choice: Choice, notes: tuple[str, ...]) -> Best:
         choice.chance,
         dict(zip(objective.subject_to, choice.constraints, strict=True)),
         notes,
+        definition.estimated,
     )
 
 

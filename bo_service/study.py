@@ -16,6 +16,7 @@ from bo_service.core.verdict import Verdict
 from bo_service.opening import Source, open_study
 from bo_service.results import Best, best_of, runs_table, trials_table
 from bo_service.store.store import Store
+from bo_service.trainers.agent import ask_agent, find_agent, located
 from bo_service.trainers.inline import TrainFunction
 from bo_service.trainers.machine import describe_machine
 from bo_service.trainers.protocol import Job, RunError, as_report, describe_failure, reports_of
@@ -186,6 +187,25 @@ class Study:
 
         trainer = make_trainer(self.history.definition, train)
         return repeat(self._dispatcher, trainer, trial, seed)
+
+    def save_policy(self, folder: str | os.PathLike[str]) -> Run:
+        """Train the winner's best run again and save its policy, for `bo_agents.load_policy`."""
+        history, best = self.history, self.best()
+        definition, formula = history.definition, history.definition.objective.formula
+        agent = find_agent(definition.agent) if definition.agent else None
+        if agent is None or not hasattr(agent, "save_policy"):
+            raise InputError(
+                f"{self.name} has no agent that saves policies. Your own trainer can save its "
+                "policy in each run's folder."
+            )
+        if best is None:
+            raise StudyError(f"{self.name} has no winner yet. Run it, or loosen its constraints.")
+        make_trainer(definition).close()
+        runs = [run for run in history.by_trial[best.trial] if run.state == "complete"]
+        run = max(runs, key=lambda run: formula.sign * formula([run.result]))
+        params = located(agent, self._dispatcher.job(run).params, definition.folder)
+        ask_agent(agent, "save_policy", params, run.seed, Path(folder))
+        return run
 
     def trials(self) -> "pd.DataFrame":
         return trials_table(self.history)

@@ -36,16 +36,22 @@ def print_answer(best: Best | None, objective: str) -> None:
         print(f"  The best raw score is {raw}: {best.passed_over}.")
     for note in best.notes:
         print(f"  Note: {note}")
+    if best.estimated:
+        print("  Each score is an offline estimate from held-out episodes of the log.")
     if best.verdict:
-        print_verdict(best.verdict)
+        print_verdict(best.verdict, best.estimated)
 
 
-def print_verdict(verdict: Verdict) -> None:
-    print(f"\nVerdict on {count(verdict.runs, 'fresh seed')}: {verdict.outcome}")
+def print_verdict(verdict: Verdict, estimated: bool) -> None:
+    kind = " (an offline estimate, on episodes that the search never saw)" if estimated else ""
+    print(f"\nVerdict on {count(verdict.runs, 'fresh seed')}{kind}: {verdict.outcome}")
+    if verdict.beats_baseline is False:
+        advice = "keep the baseline" if estimated else "keep the baseline, or confirm on more seeds"
+        print(f"  No gain is shown: {advice}.")
     for check in verdict.checks:
         print(f"  {check.claim}: {check.outcome}")
     if not verdict.checks:
-        print("  (there is no constraint or baseline to judge against)")
+        print("  With no constraint or baseline to judge, this says only that the runs finished.")
     rows = [
         [name, number(found.mean), _ends(found)]
         for name, found in {**verdict.metrics, **verdict.formulas}.items()

@@ -26,6 +26,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "plot": plotting.plot,
     "compare": plotting.compare,
     "train": training.train,
+    "policy": training.policy,
     "rerun": training.rerun,
     "import": exchanging.import_file,
     "export": exchanging.export,
@@ -33,6 +34,9 @@ COMMANDS: dict[str, Callable[..., None]] = {
 }
 for name, command in COMMANDS.items():
     app.command(name)(command)
+dataset = typer.Typer(help="Look at a log of transitions.", no_args_is_help=True)
+dataset.command("check")(training.check_dataset)
+app.add_typer(dataset, name="dataset")
 
 
 def _print_version(wanted: bool) -> None:

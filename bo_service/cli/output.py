@@ -25,7 +25,7 @@ def params_text(params: Mapping[str, Any]) -> str:
 
 def duration(seconds: float) -> str:
     if seconds < 100:
-        return f"{max(seconds, 1):.0f} s"
+        return f"{max(seconds, 0.1):.{0 if seconds >= 1 else 1}f} s"
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 

@@ -1,30 +1,33 @@
-"""Commands that train without storing anything."""
+"""Commands that use a trainer or an agent without storing anything."""
 
 import math
 import tomllib
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from bo_service.cli.options import JsonOption, Name, StoreOption, stored_study
-from bo_service.cli.output import number, print_json, print_table
+from bo_service.cli.output import number, print_json, print_table, value_text
 from bo_service.core.errors import InputError
+
+if TYPE_CHECKING:
+    from bo_service.trainers.agent import Agent
+
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="K=V", help="A setting; may be repeated.")
+]
 
 
 def train(
     agent: Annotated[str, typer.Argument(help="An agent, such as spibb-dqn.")],
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="K=V", help="A setting; may be repeated.")
-    ] = None,
+    settings: Settings = None,
     seeds: Annotated[int, typer.Option(min=1, max=100_000, help="How many seeds to train.")] = 1,
     first_seed: Annotated[int, typer.Option(min=0, max=2 * 10**9, help="The first of them.")] = 0,
     json: JsonOption = False,
 ) -> None:
     """Train an agent without a study."""
-    from bo_service.trainers.agent import check_settings, find_agent
-
-    found, params = find_agent(agent), dict(map(_setting, settings or []))
-    check_settings(found, params, "--set")
+    found, params = _checked(agent, settings)
     numbers = list(range(first_seed, first_seed + seeds))
     *_, results = found.train(params, numbers)
     if json:
@@ -42,6 +45,62 @@ def train(
     ]
     means = ["mean", *(number(sum(result[name] for result in results) / seeds) for name in names)]
     print_table(["seed", *names], [*rows, means] if seeds > 1 else rows)
+
+
+def check_dataset(
+    file: Annotated[str, typer.Argument(help="A log: CSV, NPZ, HDF5, or a Minari folder.")],
+    settings: Settings = None,
+    json: JsonOption = False,
+) -> None:
+    """Say what was read from a log, and how well each action is covered."""
+    from bo_service.trainers.agent import ask_agent
+
+    agent, params = _checked("spibb-dqn", settings, dataset=file)
+    facts = ask_agent(agent, "describe", params)
+    if json:
+        print_json(facts)
+        return
+    tables = {
+        k: v for k, v in facts.items() if isinstance(v, list) and v and isinstance(v[0], dict)
+    }
+    lines = (
+        [key.replace("_", " "), _text(value)] for key, value in facts.items() if key not in tables
+    )
+    print_table(["log", file], lines)
+    for title, rows in tables.items():
+        print(f"\n{title.replace('_', ' ')}")
+        print_table(list(rows[0]), ([_text(cell) for cell in row.values()] for row in rows), "  ")
+
+
+def policy(
+    name: Name,
+    out: Annotated[Path, typer.Option(help="The folder to save the policy in.")],
+    store: StoreOption = None,
+) -> None:
+    """Save one of the winner's policies, and print the verdict."""
+    from bo_service.cli.answer import print_answer
+
+    study = stored_study(name, store)
+    run, best = study.save_policy(out), study.best()
+    print_answer(best, study.history.definition.objective.formula.text)
+    if best and not best.verdict:
+        print("There is no verdict: `confirm` trains the winner on fresh seeds.")
+    print(f"\nSaved the policy of seed {run.seed}: bo_agents.load_policy({str(out)!r})")
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else value_text(value)
+
+
+def _checked(name: str, settings: list[str] | None, **given: str) -> tuple["Agent", dict[str, Any]]:
+    from bo_service.trainers.agent import ask_agent, check_settings, find_agent, located
+
+    agent = find_agent(name)
+    params = located(agent, dict(map(_setting, settings or [])) | given, None)
+    check_settings(agent, params, "--set")
+    if not given:
+        ask_agent(agent, "check", params)
+    return agent, params
 
 
 def _setting(text: str) -> tuple[str, Any]:

@@ -16,7 +16,8 @@ CONFIRM_SHARE = 0.25
 class Spending:
     """`runs_left` and `trials_left` are hard limits, infinite where there is none.
 
-    `horizon` is how many runs the search should plan for in all. `progress` runs from 0 to 1.
+    `horizon` is how many runs the search should plan for in all, and `planned` how many of them
+    were still to come when the definition last changed. `progress` runs from 0 to 1.
     `limit` says which budget is the first to end, and `spent` that nothing more can run.
     """
 
@@ -24,6 +25,7 @@ class Spending:
     runs_left: float
     trials_left: float
     horizon: float
+    planned: float
     progress: float
     limit: str
     spent: bool
@@ -60,7 +62,10 @@ def spending(history: History) -> Spending:
         runs / horizon if horizon > 0 else 1,
         len(history.by_trial) / (budget.trials or math.inf),
     )
-    return Spending(runs, runs_left, trials_left, horizon, min(1.0, max(shares)), limit, spent)
+    planned = horizon - sum(charge(run, history) for run in _before_last_edit(history))
+    return Spending(
+        runs, runs_left, trials_left, horizon, planned, min(1.0, max(shares)), limit, spent
+    )
 
 
 def _runs_for_trials(history: History) -> float:
@@ -80,8 +85,14 @@ def _run_cap(history: History) -> float:
     if definition.seeds:
         return math.inf
     # Earlier editions may have spent more seeds a trial; each remaining trial still gets a run.
-    trials_left = (definition.budget.trials or math.inf) - len(history.by_trial)
-    return max(_runs_for_trials(history), len(history.search_runs) + trials_left)
+    earlier = _before_last_edit(history)
+    trials_then_left = (definition.budget.trials or math.inf) - len({run.trial for run in earlier})
+    return max(_runs_for_trials(history), len(earlier) + trials_then_left)
+
+
+def _before_last_edit(history: History) -> list[Run]:
+    edited = history.editions[-1].revision
+    return [run for run in history.search_runs if run.decision is None or run.marks[0][0] < edited]
 
 
 def incurred(run: Run, metric: str) -> float | None:

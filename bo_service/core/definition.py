@@ -1,6 +1,7 @@
 """What a study file says."""
 
 import json
+import math
 import re
 from typing import Annotated, Any, Literal, Self
 
@@ -104,7 +105,7 @@ def _schedule(value: Any) -> Any:
 
 
 class Search(Section):
-    engine: Literal["botorch", "ax", "random", "spsa"] = "botorch"
+    engine: Literal["botorch", "ax", "random", "spsa", "grid"] = "botorch"
     xi: Annotated[XiSchedule, BeforeValidator(_schedule)] | None = None
     screen: bool = True
     warm_start: Name | None = None
@@ -126,6 +127,10 @@ class Definition(Section):
     objective: Objective
     budget: Budget
     search: Search = Search()
+    # Filled in from the agent: a digest of the files that it reads, and whether its metrics are
+    # offline estimates.
+    fingerprint: str | None = None
+    estimated: bool = False
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -136,6 +141,11 @@ class Definition(Section):
         for params in self.try_first:
             self._check_first(params)
         self._check_seeds()
+        for name, entry in self.space.items() if self.search.engine == "grid" else ():
+            if math.isinf(entry.size):
+                raise ValueError(
+                    f"[space] {name}: a grid needs listed values. Use choices = [...]."
+                )
         return self
 
     def _check_trainer(self) -> None:

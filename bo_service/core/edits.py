@@ -12,6 +12,8 @@ from bo_service.core.history import Change, History
 from bo_service.core.records import Edition
 from bo_service.core.space import Params, value_key
 
+CHANGED_FILES = "the contents of the files that the agent reads have changed"
+
 
 def edit(history: History, new: Definition, defaults: Params, source: str) -> Change | None:
     """What to store so that the study carries on under `new`; None where nothing differs.
@@ -87,6 +89,8 @@ def _incomparable(history: History, new: Definition, defaults: Params) -> Iterat
             or value_key(before[name]) != value_key(after[name])
         ):
             yield f"[settings] {name} changes from {was} to {now}"
+    if old.agent and old.fingerprint != new.fingerprint:
+        yield CHANGED_FILES
 
 
 def _trainer(definition: Definition) -> tuple[Any, ...]:

@@ -12,9 +12,11 @@ from bo_service.core.records import Report
 
 RESAMPLES = 400
 # Student's 95% interval covers about 85% of the time on log-normal costs, because a small sample
-# seldom holds the long tail. These two were set by simulation (benchmarks/verdicts.py).
-_QUANTILE = 0.985
+# seldom holds the long tail. These two widen it, less and less as runs are added, and were set by
+# simulation (benchmarks/verdicts.py).
+_HALF_TAIL_RUNS = 10
 _SKEW_GAIN = 4.0
+_SHARED_QUANTILE = 1.96
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,12 @@ class Interval:
     high: float | None
 
 
-def interval(formula: Formula, results: Sequence[Report]) -> Interval:
-    """Student's interval on the runs' values, stretched on the side to which they are skewed."""
+def interval(formula: Formula, results: Sequence[Report], estimated: bool = False) -> Interval:
+    """Student's interval on the runs' values, stretched on the side to which they are skewed.
+
+    Offline estimates also share the error of their held-out episodes, which no number of seeds
+    averages away. Runs report it as `NAME_error`.
+    """
     count, centre = len(results), formula(results)
     if count < 2 or not math.isfinite(centre):
         return Interval(centre, None, None)
@@ -42,8 +48,18 @@ def interval(formula: Formula, results: Sequence[Report]) -> Interval:
         picks = np.random.default_rng(0).integers(count, size=(RESAMPLES, count))
         again = formula.batch({name: v[picks] for name, v in formula.columns(results).items()})
         error = max(error, float(again[np.isfinite(again)].std()))
-    half = float(stdtrit(count - 1, _QUANTILE)) * error
+    tail = 0.025 * count / (count + _HALF_TAIL_RUNS)
+    half = float(stdtrit(count - 1, 1 - tail)) * error
     stretch = _SKEW_GAIN * skew / math.sqrt(count)
-    return Interval(
-        centre, centre - half * (1 + max(0, -stretch)), centre + half * (1 + max(0, stretch))
-    )
+    shared = _SHARED_QUANTILE * _shared_error(formula, results) if estimated else 0.0
+    below, above = (math.hypot(half * (1 + max(0, side * stretch)), shared) for side in (-1, 1))
+    return Interval(centre, centre - below, centre + above)
+
+
+def _shared_error(formula: Formula, results: Sequence[Report]) -> float:
+    """How far the formula moves when each metric moves by its error, all the same way."""
+    columns, centre, total = formula.columns(results), formula(results), 0.0
+    for name, values in columns.items():
+        errors = np.array([result.get(f"{name}_error", 0.0) for result in results])
+        total += abs(float(formula.batch({**columns, name: values + errors})) - centre)
+    return total if math.isfinite(total) else math.inf

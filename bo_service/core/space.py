@@ -55,8 +55,11 @@ class Parameter(Section):
         elif not self.choices:
             raise ValueError("choices is empty. List at least one value.")
         points = self.points
-        if any(is_number(point) and not math.isfinite(point) for point in points):
-            raise ValueError('nan and inf cannot be tried. Use a large number, or the text "inf".')
+        if any(is_number(point) and not abs(point) < 1e300 for point in points):
+            raise ValueError(
+                "nan, inf and numbers past 1e300 cannot be tried. "
+                'Use a large number, or the text "inf".'
+            )
         if len({value_key(point) for point in points}) < len(points):
             raise ValueError("a value is listed twice. Remove the repeat.")
         return self

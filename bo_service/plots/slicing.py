@@ -10,7 +10,7 @@ import numpy as np
 from bo_service.core.definition import Definition
 from bo_service.core.errors import InputError, suggest
 from bo_service.core.space import Parameter, Params, parents_first, wanted_values
-from bo_service.search.encoding import Axis
+from bo_service.search.encoding import Axis, middle_of
 
 CURVE_POINTS, MAP_POINTS = 201, 61
 
@@ -71,7 +71,7 @@ def held_values(definition: Definition, names: Sequence[str], through: Params) -
     """
     space = definition.space
     held = {
-        name: through[name] if name in through and entry.holds(through[name]) else _middle(entry)
+        name: through[name] if name in through and entry.holds(through[name]) else middle_of(entry)
         for name, entry in space.items()
         if name not in names
     }
@@ -82,12 +82,6 @@ def held_values(definition: Definition, names: Sequence[str], through: Params) -
             if parent in held and held[parent] not in wanted_values(wanted):
                 held[parent] = wanted_values(wanted)[0]
     return held
-
-
-def _middle(entry: Parameter) -> Any:
-    if entry.choices is not None:
-        return entry.choices[0]
-    return entry.cast(float(Axis(entry, []).numbers(np.array(0.5))))
 
 
 def grid(definition: Definition, sweeps: Sequence[Sweep], held: Params) -> list[Params | None]:

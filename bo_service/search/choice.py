@@ -1,15 +1,17 @@
 """The model's answer: which trial wins."""
 
+import math
+
 import numpy as np
 
 from bo_service.core.history import History
 from bo_service.core.records import Choice
-from bo_service.search.belief import Belief, believe
-from bo_service.search.knobs import K
+from bo_service.search.belief import VERY_PROBABLY, Belief
+from bo_service.search.believing import believe
 from bo_service.search.threads import one_thread
 
-VERY_PROBABLY = 0.9
-CAUTION = K("lcb", 1.0)
+# Of two trials that look alike, the better known wins: each loses this many of its deviations.
+CAUTION = 0.5
 
 
 def choose(history: History) -> tuple[Choice | None, tuple[str, ...]]:
@@ -19,35 +21,39 @@ def choose(history: History) -> tuple[Choice | None, tuple[str, ...]]:
         return (winner(belief), belief.notes) if belief else (None, ())
 
 
-def winner(belief: Belief) -> Choice | None:
-    """The best lower bound among the trials that very probably meet the constraints."""
-    if not belief.finishers:
-        return None
-    features = belief.tried[belief.finishers]
-    mean, sd = (part.numpy() for part in belief.objective.gp.marginals(features))
-    log_chance = belief.log_feasible(features).numpy()
-    safe = log_chance >= np.log(VERY_PROBABLY)
-    best = int(
-        np.argmax(np.where(safe, mean - CAUTION * sd, -np.inf) if safe.any() else log_chance)
-    )
-    (estimate,), (error,) = belief.objective.estimate(features[[best]])
-    return Choice(
-        belief.finishers[best],
-        float(estimate),
-        float(error),
-        bool(safe.any()),
-        float(np.exp(log_chance[best])),
-        tuple(float(surface.estimate(features[[best]])[0][0]) for surface in belief.constraints),
-    )
-
-
 def ranking(history: History) -> list[int]:
     """The trials that could win, best first."""
     with one_thread():
         belief = believe(history)
-        if belief is None or not belief.finishers:
-            return []
-        features = belief.tried[belief.finishers]
-        mean, sd = belief.objective.gp.marginals(features)
-        unsafe = belief.log_feasible(features).numpy() < np.log(0.5)
-        return [belief.finishers[i] for i in np.lexsort(((CAUTION * sd - mean).numpy(), unsafe))]
+        return [belief.finishers[i] for i in _order(belief)] if belief else []
+
+
+def winner(belief: Belief) -> Choice | None:
+    if not belief.finishers:
+        return None
+    best = _order(belief)[0]
+    trial, chance = belief.finishers[best], math.exp(belief.standings[2][best])
+    features = belief.tried[[trial]]
+    (estimate,), (error,) = belief.objective.estimate(features)
+    limits = zip(belief.constraints, belief.history.definition.objective.constraints, strict=True)
+    constraints = tuple(
+        belief.history.score(trial, limit.formula) or 0.0
+        if surface.quantity.is_share
+        else float(surface.estimate(features)[0][0])
+        for surface, limit in limits
+    )
+    return Choice(
+        trial, float(estimate), float(error), chance >= VERY_PROBABLY, chance, constraints
+    )
+
+
+def _order(belief: Belief) -> list[int]:
+    """Those that very probably meet the constraints, by a lower bound; then the nearest misses."""
+    mean, sd, log_chance = (part.numpy() for part in belief.standings)
+    chance = np.exp(log_chance)
+    features = belief.tried[belief.finishers]
+    shortfall = np.zeros(len(mean))
+    for surface in belief.constraints:
+        shortfall += (-surface.margins(features)[0].numpy()).clip(0)
+    doubt = np.where(chance >= VERY_PROBABLY, 0, 1 - chance.round(2))
+    return np.lexsort((CAUTION * sd - mean, shortfall.round(2), doubt)).tolist()

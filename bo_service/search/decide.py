@@ -8,7 +8,8 @@ from importlib import import_module
 from bo_service.core.budget import Spending, spending
 from bo_service.core.history import History
 from bo_service.core.records import Decision
-from bo_service.search.design import asked_for, random_point
+from bo_service.core.space import Params
+from bo_service.search.design import asked_for, grid_point, random_point
 
 # An engine is given a history whose budget has room for a run, and whether runs can be paused. It
 # answers with a decision that fits the budget, or with an ending that gives its reason.
@@ -18,6 +19,7 @@ EXHAUSTED = "every point of the space has been tried"
 _ENGINES = {
     "botorch": "bo_service.search.allocation:allocate",
     "random": "bo_service.search.decide:random_search",
+    "grid": "bo_service.search.decide:grid_search",
     "ax": "bo_service.search.ax_engine:ax_search",
     "spsa": "bo_service.search.spsa:spsa_search",
 }
@@ -45,7 +47,14 @@ def find_engine(name: str) -> Engine:
 
 
 def random_search(history: History, spent: Spending, can_pause: bool) -> Decision:
-    params = random_point(history)
+    return _designed(history, random_point(history))
+
+
+def grid_search(history: History, spent: Spending, can_pause: bool) -> Decision:
+    return _designed(history, grid_point(history))
+
+
+def _designed(history: History, params: Params | None) -> Decision:
     if params is None:
         return Decision("end", reason=EXHAUSTED)
     return Decision("design", params=params, runs=history.definition.seeds or 1)

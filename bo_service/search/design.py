@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy.special import betaincinv
 
 from bo_service.core.history import History
 from bo_service.core.space import Params, params_key, value_key
 from bo_service.core.statistics import Array
-from bo_service.search.encoding import Encoding
+from bo_service.search.encoding import Encoding, Points, middle_of
 
 # A space is searched value by value for an untried point only if it is this small.
 MAX_LISTED = 100_000
@@ -41,11 +42,7 @@ def asked_for(history: History) -> dict[str, Any] | None:
     wanted = [*definition.try_first, *definition.search.borrowed]
     if not wanted:
         return None
-    encoding = Encoding(history)
-    middle = {
-        name: axis.entry.cast(float(axis.numbers(np.array(0.5)))) if axis.ranged else axis.values[0]
-        for name, axis in zip(definition.space, encoding.axes, strict=False)
-    }
+    middle = {name: middle_of(entry) for name, entry in definition.space.items()}
     done = tried(history)
     for given in wanted:
         fits = (
@@ -66,12 +63,17 @@ def _as_listed(history: History, name: str, value: Any) -> Any:
 
 
 def sobol_point(history: History) -> Params | None:
-    """The next untried point of the study's scrambled Sobol sequence."""
+    """The next untried point of the study's scrambled Sobol sequence.
+
+    With many parameters nearly every uniform point has some at an extreme, where training seldom
+    works. So ranges are sampled from a Beta distribution that narrows as they grow in number.
+    """
     from torch.quasirandom import SobolEngine
 
     engine = SobolEngine(len(history.definition.space), scramble=True, seed=history.definition.seed)
     engine.fast_forward(sum(decision.kind == "design" for decision in history.decisions))
-    return _first_untried(history, engine.draw(BLOCK).double().numpy())
+    shape = np.clip(1 + (len(history.definition.space) - 2) / 3, 1, 3.5)
+    return _first_untried(history, engine.draw(BLOCK).double().numpy(), shape)
 
 
 def random_point(history: History) -> Params | None:
@@ -80,11 +82,18 @@ def random_point(history: History) -> Params | None:
     )
 
 
-def _first_untried(history: History, units: Array) -> Params | None:
+def grid_point(history: History) -> Params | None:
+    """The first combination of the parameters' values that has not been tried."""
+    done = tried(history)
+    return next((params for params in _listed(history) if params_key(params) not in done), None)
+
+
+def _first_untried(history: History, units: Array, shape: float = 1.0) -> Params | None:
     """None only where every point of the space has been tried."""
     # Without the trials, an encoding costs the same however long the study is.
     encoding = Encoding(History(history.uid, history.editions[-1:]))
-    points = encoding.settle(encoding.spread(units))
+    points = encoding.spread(units)
+    points = encoding.settle(Points(points.places, betaincinv(shape, shape, points.positions)))
     drawn = (encoding.params(points, row) for row in range(len(points)))
     first = encoding.params(points)
     space = history.definition.space

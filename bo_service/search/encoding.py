@@ -107,6 +107,13 @@ class Axis:
         return np.where(units < share, places, IN_RANGE), positions
 
 
+def middle_of(entry: Parameter) -> Any:
+    """The middle of a range on its own scale, or the first choice."""
+    if entry.choices is not None:
+        return entry.choices[0]
+    return entry.cast(float(Axis(entry, []).numbers(np.array(0.5))))
+
+
 class Encoding:
     """The axes of today's parameters, then those of parameters that an edit has fixed."""
 

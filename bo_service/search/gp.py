@@ -39,7 +39,8 @@ class RunGP(Model):  # type: ignore[misc]
         self.kernel, self.inputs, self.targets = kernel, inputs, targets
         if inducing is None and len(inputs) > SPARSE_ABOVE:
             inducing = inducing_points(kernel, inputs, targets)
-        self.inducing = inducing
+        self.inducing, self.sparse = inducing, inducing is not None
+        targets = targets - kernel.trend(inputs)
         if inducing is None:
             self._basis, self._inner = inputs, None
             self._factor = cholesky(kernel.forward(inputs, inputs) + kernel.noise(inputs))
@@ -71,7 +72,7 @@ class RunGP(Model):  # type: ignore[misc]
                 variance = variance + solve_triangular(
                     self._inner, whitened, upper=False
                 ).square().sum(0)
-            means.append(self._weights @ whitened)
+            means.append(self.kernel.trend(x) + self._weights @ whitened)
             variances.append(variance)
         return torch.cat(means), torch.cat(variances).clamp_min(1e-12).sqrt()
 
@@ -83,7 +84,7 @@ class RunGP(Model):  # type: ignore[misc]
         if self._inner is not None:
             rest = solve_triangular(self._inner, whitened, upper=False)
             covariance = covariance + rest.T @ rest
-        return self._weights @ whitened, covariance
+        return self.kernel.trend(x) + self._weights @ whitened, covariance
 
     def posterior(self, X: Tensor, **_: Any) -> TorchPosterior:
         """For BoTorch's analytic acquisition functions: `X` is `points x 1 x features`."""
@@ -101,7 +102,8 @@ class RunGP(Model):  # type: ignore[misc]
     def left_out(self) -> tuple[Tensor, Tensor]:
         """Each row's residual and its variance under the exact GP of all the other rows."""
         precision = torch.cholesky_inverse(self._factor)
-        return precision @ self.targets / precision.diagonal(), 1 / precision.diagonal()
+        residuals = self.targets - self.kernel.trend(self.inputs)
+        return precision @ residuals / precision.diagonal(), 1 / precision.diagonal()
 
 
 def as_results(features: Tensor) -> Tensor:

@@ -1,9 +1,10 @@
-"""The covariance of runs.
+"""The prior over runs.
 
 An input is a trial's features, then 1 for an early report or 0 for a result, then the run's number.
 """
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,81 +14,122 @@ from torch import Tensor
 
 from bo_service.core.statistics import Array
 from bo_service.search.encoding import Encoding
-from bo_service.search.knobs import K
 
 
-class Prior(NamedTuple):
-    """A normal prior on a hyperparameter's unconstrained value, and that value's bounds."""
+class Hyperprior(NamedTuple):
+    """Student's t on a hyperparameter's unconstrained value, and that value's bounds.
+
+    Heavy tails let a variance fall to almost nothing where a trainer has no noise.
+    """
 
     mean: float
-    sd: float
+    scale: float
+    freedom: float
     low: float
     high: float
 
 
-# Variances on a log scale, then correlations on a logit scale. The length scales come after them.
-PRIORS = {
-    "joint": Prior(math.log(K("joint", 0.5)), 1.0, -7, 5),
-    "additive": Prior(math.log(K("add", 0.3)), 1.0, -12, 4),
-    "rough": Prior(math.log(K("rough", 0.05)), K("rough_sd", 1.5), -18, 2),
-    "noise": Prior(math.log(K("noise", 0.2)), K("noise_sd", 1.5), -16, 2),
-    "early noise": Prior(math.log(K("noise", 0.2)), K("noise_sd", 1.5), -12, 2),
-    "early correlation": Prior(K("rho", 1.5), 1.0, -4, 5),
-    "run correlation": Prior(-0.5, 1.0, -4, 3),
+# Variances on a log scale, then correlations on an atanh scale. Log length scales follow them.
+HYPERPRIORS = {
+    "joint": Hyperprior(math.log(0.4), 1.0, 4, -7, 5),
+    "additive": Hyperprior(0.0, 1.0, 2, -14, 4),
+    "rough": Hyperprior(math.log(0.05), 1.5, 2, -20, 0),
+    "noise": Hyperprior(math.log(0.2), 1.3, 3, -16, 2),
+    "early noise": Hyperprior(math.log(0.2), 1.3, 3, -12, 2),
+    "early correlation": Hyperprior(0.85, 0.4, 4, -2.5, 2.5),
+    "run correlation": Hyperprior(0.4, 0.3, 30, -1.5, 1.5),
 }
-_BUMPS = torch.linspace(-0.1, 1.1, 7, dtype=torch.float64)
+ROUGHNESS = 4.0
+# Gaussian bumps, whose sum of squares is 1 inside a range: a kernel of this length scale.
+_WIDTH = 0.15
+_BUMPS = torch.linspace(-0.1, 1.1, 9, dtype=torch.float64)
+_HEIGHT = (2 / math.pi) ** 0.25
+# People put a range around the values that they think likely. So before any data, an end of a
+# range is thought this much worse than its middle, in standard deviations, give or take as much.
+EDGE_LOSS = 0.12
 
 
-def priors(encoding: Encoding) -> Array:
-    """`4 x hyperparameters`: the rows are Prior's fields."""
-    base = math.log(K("ls", 0.5)) + K("lsd", 0.5) * math.log(len(encoding.axes))
-    means = np.full(len(encoding.labels), base)
+@dataclass(frozen=True)
+class Prior:
+    """`hyperpriors` is `5 x hyperparameters`. For each column of the features, `groups` says which
+    length scale it has, and `edges` what the ends of its range are expected to lose."""
+
+    hyperpriors: Array
+    groups: Tensor
+    edges: Tensor
+
+
+def prior_for(encoding: Encoding, is_objective: bool) -> Prior:
+    lengths = np.full(len(encoding.labels), math.log(0.5 * math.sqrt(len(encoding.axes))))
+    edges = np.zeros(len(encoding.groups))
     for axis, start in zip(encoding.axes, encoding.starts, strict=True):
+        if axis.ranged:
+            edges[start] = EDGE_LOSS * is_objective
         if axis.ranged and axis.entry.log:
-            means[encoding.groups[start]] -= K("logbonus", 0.0)
-    lengths = [Prior(mean, K("ls_sd", 1.0), -5, 5) for mean in means]
-    return np.array([*PRIORS.values(), *lengths]).T
+            # More tends to change across many powers of ten.
+            low, high = axis.entry.bounds
+            lengths[encoding.groups[start]] -= 0.4 * math.log1p(math.log10(high) - math.log10(low))
+    table = [*HYPERPRIORS.values(), *(Hyperprior(mean, 1.4, 30, -6, 4) for mean in lengths)]
+    hyperpriors = np.array(table).T
+    # The fewer the parameters, the sooner their joint effect can be learnt, and the more a belief
+    # in separate effects would mislead.
+    few = 1 - min(1, len(encoding.axes) / 9)
+    hyperpriors[0, :2] += few * np.array([1.2, -3.0])
+    return Prior(hyperpriors, torch.from_numpy(encoding.groups), torch.from_numpy(edges))
 
 
 class RunKernel(Kernel):  # type: ignore[misc]
-    """Real differences between settings, with the noise of seeds kept apart in `noise`."""
+    """Real differences between settings, with the noise of seeds kept apart in `noise`.
 
-    def __init__(self, hyperparameters: Tensor, groups: Tensor) -> None:
+    They are a sum of a constant, each parameter's own effect, a Matérn 5/2 term over all the
+    parameters, and a rough term for differences between close neighbours.
+    """
+
+    def __init__(self, prior: Prior, hyperparameters: Tensor) -> None:
         super().__init__()
-        count = len(PRIORS)
-        self.joint, self.additive, self.rough, self.final_noise, self.early_noise = hyperparameters[
-            :5
-        ].exp()
-        self.early_correlation, self.run_correlation = hyperparameters[5:count].sigmoid()
-        self.inverse_lengths = (-hyperparameters[count:]).exp()[groups]
-        relevance = self.inverse_lengths ** K("relp", 1.0)
-        self.effects = relevance * (self.additive / relevance.square().sum()).sqrt()
+        count = len(HYPERPRIORS)
+        variances = hyperparameters[:5].exp()
+        self.joint, additive, self.rough, self.final_noise, self.early_noise = variances
+        self.early_correlation, self.run_correlation = hyperparameters[5:count].tanh()
+        self.inverse_lengths = (-hyperparameters[count:]).exp()[prior.groups]
+        # A parameter that matters jointly is likely to matter alone too.
+        self.effects = (
+            self.inverse_lengths * (additive / self.inverse_lengths.square().sum()).sqrt()
+        )
+        self.edges = prior.edges
+
+    def trend(self, x: Tensor) -> Tensor:
+        """The prior mean. It averages to zero over the space."""
+        return (1 / 3 - (2 * x[:, :-2] - 1).square().clamp_max(1)) @ self.edges
 
     def forward(self, x1: Tensor, x2: Tensor, diag: bool = False, **_: object) -> Tensor:
         same = x1 is x2
-        effects1 = self._bumps(x1)
+        basis = self._basis(x1)
         if diag:
-            return 1 + self.joint + self.rough + effects1.square().sum(-1)
+            return self.joint + self.rough + basis.square().sum(-1)
         a = (x1[:, :-2] - 0.5) * self.inverse_lengths
         b = a if same else (x2[:, :-2] - 0.5) * self.inverse_lengths
-        squares = torch.addmm(
-            a.square().sum(-1, keepdim=True) + b.square().sum(-1), a, b.T, alpha=-2
-        )
-        r = (5 * squares).clamp_min(1e-30).sqrt()
-        matern = (1 + r + r * r / 3) * (-r).exp()
-        shape = self.joint * matern + self.rough * (-K("rscale", 4) * r).exp()
-        shape = torch.addmm(shape + 1, effects1, (effects1 if same else self._bumps(x2)).T)
+        norms = a.square().sum(-1, keepdim=True) + b.square().sum(-1)
+        r = torch.addmm(norms, a, b.T, beta=5, alpha=-10).clamp_min(1e-30).sqrt()
+        decay = (-r).exp()
+        # The rough term is smoothed at the very top, where rounding errors in r would show.
+        rough = (-ROUGHNESS * (r * r + 1e-6).sqrt() + ROUGHNESS * 1e-3).exp()
+        near = self.joint * (1 + r + r * r / 3) * decay + self.rough * rough
+        shape = torch.addmm(near, basis, (basis if same else self._basis(x2)).T)
         across = x1[:, -2:-1] != x2[:, -2]
         return shape * torch.where(across, self.early_correlation, 1.0) if across.any() else shape
 
     def noise(self, x: Tensor, diag: bool = False) -> Tensor:
         """A run's early report and its result share part of their seed's luck."""
-        variances = torch.where(x[:, -2] == 1, self.early_noise, self.final_noise)
-        if diag:
-            return variances
+        early = x[:, -2] == 1
+        variances = torch.where(early, self.early_noise, self.final_noise)
+        if diag or not early.any():
+            return variances if diag else variances.diag()
         shared = self.run_correlation * (self.early_noise * self.final_noise).sqrt()
         return ((x[:, -1:] == x[:, -1]) * shared).diagonal_scatter(variances)
 
-    def _bumps(self, x: Tensor) -> Tensor:
-        bumps = (-((x[:, :-2, None] - _BUMPS) / K("bw", 0.3)).square()).exp()
-        return (bumps * (0.73 * self.effects[:, None])).flatten(1)
+    def _basis(self, x: Tensor) -> Tensor:
+        """Their inner products give the constant, the trend's doubt and the own effects."""
+        bumps = (-((x[:, :-2, None] - _BUMPS) / _WIDTH).square()).exp()
+        own = (bumps * (_HEIGHT * self.effects[:, None])).flatten(1)
+        return torch.cat([x.new_ones(len(x), 1), self.trend(x)[:, None], own], dim=1)

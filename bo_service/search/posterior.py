@@ -10,7 +10,8 @@ from bo_service.core.history import History
 from bo_service.core.records import Decision
 from bo_service.core.space import Params
 from bo_service.core.statistics import Array
-from bo_service.search.belief import Belief, believe, for_proposals
+from bo_service.search.belief import Belief
+from bo_service.search.believing import believe
 from bo_service.search.choice import winner
 from bo_service.search.threads import one_thread
 
@@ -77,8 +78,8 @@ def posterior_after(history: History, after: int | None = None) -> Posterior:
             after,
             then,
             decision,
-            stored is not None,
-            for_proposals(belief),
+            stored is not None and decision is not None and decision.kind == "propose",
+            belief.for_proposals(),
             choice.trial if choice else None,
         )
 

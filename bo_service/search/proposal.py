@@ -4,15 +4,16 @@ import numpy as np
 import torch
 from scipy.optimize import minimize
 
+from bo_service.core.space import Params, params_key
 from bo_service.core.statistics import Array
 from bo_service.search.belief import Belief
+from bo_service.search.design import tried
 from bo_service.search.encoding import IN_RANGE, OFF, Points
-from bo_service.search.knobs import K
 
-CANDIDATES = K("cands", 256)
+CANDIDATES = 256
 PARENTS = 6
 POLISHED = 3
-POLISH_STEPS = K("polish", 12)
+POLISH_STEPS = 12
 
 
 def propose(belief: Belief, rng: np.random.Generator) -> tuple[Points, float] | None:
@@ -31,16 +32,26 @@ def propose(belief: Belief, rng: np.random.Generator) -> tuple[Points, float] | 
 
     points = encoding.spread(rng.random((CANDIDATES, encoding.tuned)))
     if belief.finishers:
-        means = belief.objective.gp.marginals(belief.tried[belief.finishers])[0].numpy()
-        leaders = np.array(belief.finishers)[np.argsort(-means, kind="stable")[:PARENTS]]
+        mean, _, log_chance = belief.standings
+        order = np.argsort(-(mean + log_chance).numpy(), kind="stable")
+        leaders = np.array(belief.finishers)[order[:PARENTS]]
         points += _vary(belief, encoding.tried[leaders], rng)
     points, values = ranked(points)
     if not len(points):
         return None
     points, values = ranked(points[:PARENTS] + _vary(belief, points[:PARENTS], rng))
-    if POLISH_STEPS:
-        points, values = ranked(points[:1] + _polish(belief, points[:POLISHED]))
+    points, values = ranked(points[:1] + _polish(belief, points[:POLISHED]))
     return points[:1], float(values[0])
+
+
+def beside(belief: Belief, trial: int) -> Params | None:
+    """An untried point so near a trial that it tests the same settings; None if there is none."""
+    encoding = belief.encoding
+    point = encoding.tried[[trial]]
+    positions = point.positions.copy()
+    positions[:, : encoding.tuned] += np.copysign(1e-3, 0.5 - positions[:, : encoding.tuned])
+    params = encoding.params(encoding.settle(Points(point.places, positions)))
+    return None if params_key(params) in tried(belief.history) else params
 
 
 def _vary(belief: Belief, parents: Points, rng: np.random.Generator) -> Points:

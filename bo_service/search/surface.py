@@ -1,102 +1,88 @@
 """One quantity's GP, fitted to the runs, with the map between its scale and the user's."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from bo_service.core.history import History
 from bo_service.core.statistics import Array
-from bo_service.search.encoding import Encoding
 from bo_service.search.fitting import fit
 from bo_service.search.gp import RunGP
-from bo_service.search.kernel import RunKernel, priors
-from bo_service.search.knobs import K
-from bo_service.search.observations import Observations, has_failed, observe
+from bo_service.search.kernel import Prior, RunKernel
+from bo_service.search.observations import Observations
 from bo_service.search.warp import Warp, fit_warp
 
 
 @dataclass(frozen=True)
-class Surface:
-    """The GP's values are warped, and signed so that higher is better."""
+class Quantity:
+    """What a GP is fitted to. The rows' values and `limit` are signed so that higher is better.
+
+    `features` is `trials x features`. With `is_share`, a value says only whether a run met a limit.
+    """
 
     name: str
     sign: int
+    rows: Observations
+    features: Array
+    prior: Prior
+    limit: float | None = None
+    is_share: bool = False
+
+
+@dataclass(frozen=True)
+class Surface:
+    """`rows` are the GP's own: the quantity's, less the results of the runs in `set_aside`."""
+
+    quantity: Quantity
+    rows: Observations
     warp: Warp
     gp: RunGP
     hyperparameters: Array
-    rows: Observations
-    scored: set[int]
-
-    def warped(self, value: float) -> float:
-        return float(self.warp(self.sign * value))
+    set_aside: tuple[int, ...]
 
     def estimate(self, features: Tensor) -> tuple[Array, Array]:
         """The posterior's centre and standard deviation, in the user's units."""
         mean, sd = (part.numpy() for part in self.gp.marginals(features))
         undo = self.warp.undo
-        return self.sign * undo(mean), undo(mean + sd) - undo(mean)
+        return self.quantity.sign * undo(mean), (undo(mean + sd) - undo(mean - sd)) / 2
+
+    def margins(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """How far the true value lies on the good side of the limit: its mean and deviation."""
+        mean, sd = self.gp.marginals(features)
+        return mean - self.threshold, sd
+
+    @cached_property
+    def threshold(self) -> float:
+        """The limit on the GP's scale."""
+        assert self.quantity.limit is not None
+        return float(self.warp(self.quantity.limit))
 
     def stored(self) -> dict[str, Any]:
-        return {"hyperparameters": self.hyperparameters.tolist()}
+        return {"hyperparameters": self.hyperparameters.tolist(), "set_aside": self.set_aside}
 
 
-def fit_surfaces(history: History, encoding: Encoding, stored: Mapping[str, Any] | None) -> Any:
-    objective = history.definition.objective
-    features = encoding.features(encoding.tried)
-    groups, prior = torch.from_numpy(encoding.groups), priors(encoding)
-    earlier = (
-        d.gp for d in reversed(history.decisions) if d.gp and d.kind not in ("end", "confirm")
+def fit_surface(
+    quantity: Quantity, start: Array | None, set_aside: Collection[int] = (), refit: bool = True
+) -> Surface:
+    """Early reports and results are each standardised by themselves. A failed run scores as the
+    worst of its kind."""
+    rows = quantity.rows
+    rows = rows[rows.early | ~np.isin(rows.runs, list(set_aside))]
+    warp = fit_warp(rows.values[rows.results], quantity.limit)
+    targets = warp(np.maximum(rows.values, warp.lowest))
+    early = rows.values[rows.early]
+    if np.isfinite(early).any():
+        early_warp = fit_warp(early[np.isfinite(early)], quantity.limit)
+        targets[rows.early] = early_warp(np.maximum(early, early_warp.lowest))
+
+    inputs = torch.from_numpy(
+        np.column_stack([quantity.features[rows.trials], rows.early, rows.runs])
     )
-    last = stored or next(earlier, None)
-    known = last["surfaces"] if last and last["inputs"] == encoding.labels else {}
-
-    def surface(name: str, sign: int, rows: Observations, keep_means: bool) -> Surface | None:
-        finite = np.isfinite(rows.values)
-        scored = np.unique(rows.trials[finite & ~rows.early])
-        if not len(scored):
-            return None
-        rows = rows[finite | rows.early | np.isin(rows.trials, scored) | bool(K("impute", 0))]
-        targets = np.zeros(len(rows))
-        for early in (True, False):
-            level = rows.early == early
-            values = rows.values[level]
-            good = values[np.isfinite(values)]
-            if len(good):
-                warp = fit_warp(good, keep_means)
-                targets[level] = warp(np.maximum(values, good.min()))
-                if early:
-                    early_targets = dict(
-                        zip(rows.runs[level].tolist(), targets[level], strict=True)
-                    )
-        inputs = torch.from_numpy(np.column_stack([features[rows.trials], rows.early, rows.runs]))
-        y = torch.from_numpy(targets)
-        values = np.array(known[name]["hyperparameters"]) if name in known else None
-        if values is None or not stored:
-            values = fit(prior, groups, inputs, y, values)
-        gp = RunGP(RunKernel(torch.from_numpy(values), groups), inputs, y)
-        return Surface(name, sign, warp, gp, values, rows, set(scored.tolist()))
-
-    formula = objective.formula
-    main = surface(f"objective {formula.text}", formula.sign, observe(history, formula), False)
-    constraints = tuple(
-        surface(c.text, c.formula.sign, observe(history, c.formula), True)
-        for c in objective.constraints
-    )
-    if main is None or None in constraints:
-        return None
-    ended = [run for run in history.search_runs if run.state != "running"]
-    failed = np.array([has_failed(run, formula) for run in ended])
-    failure = None
-    if failed.any():
-        rows = Observations(
-            np.array([r.trial for r in ended]),
-            np.array([r.number for r in ended]),
-            np.zeros(len(ended), bool),
-            1.0 - failed,
-        )
-        failure = surface("finishing", 1, rows, True)
-    return main, constraints, failure, ()
+    outputs = torch.from_numpy(targets)
+    values = fit(quantity.prior, inputs, outputs, start) if refit or start is None else start
+    gp = RunGP(RunKernel(quantity.prior, torch.from_numpy(values)), inputs, outputs)
+    return Surface(quantity, rows, warp, gp, values, tuple(sorted(set_aside)))

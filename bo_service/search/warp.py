@@ -3,59 +3,73 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from bo_service.core.statistics import Array
-from bo_service.search.knobs import K
 
+# Values are cut off this many spreads beyond the linear part.
+REACH = 30.0
 _LARGEST = 1e150
 
 
 @dataclass(frozen=True)
 class Warp:
-    """Linear from `floor` to `ceiling`, and doubly logarithmic beyond them."""
+    """Linear from `floor` to `ceiling`, logarithmic beyond them, and then standardised.
+
+    `lowest` and `highest` are the extreme values that were seen.
+    """
 
     floor: float
     ceiling: float
-    below: float
-    above: float
-    centre: float = 0.0
-    scale: float = 1.0
+    spread: float
+    lowest: float
+    highest: float
+    centre: float
+    scale: float
 
     def __call__(self, values: ArrayLike) -> Array:
-        values = np.clip(values, -_LARGEST, _LARGEST)
-        inner = values.clip(self.floor, self.ceiling)
-        beyond = values - inner
-        soft = np.where(beyond < 0, -self.below, self.above)
-        outer = soft * np.log1p(np.log1p(np.minimum(beyond / soft, _LARGEST)))
-        return np.asarray((inner - self.centre + outer) / self.scale)
+        inner, beyond = self._split(np.clip(values, -_LARGEST, _LARGEST))
+        outer = np.sign(beyond) * np.log1p(
+            np.minimum(np.abs(beyond), REACH * self.spread) / self.spread
+        )
+        return (inner - self.centre + self.spread * outer) / self.scale
 
     def undo(self, warped: ArrayLike) -> Array:
-        values = np.asarray(warped) * self.scale + self.centre
-        inner = values.clip(self.floor, self.ceiling)
-        beyond = values - inner
-        soft = np.where(beyond < 0, -self.below, self.above)
-        return np.asarray(inner + soft * np.expm1(np.expm1(np.minimum(beyond / soft, 5.8))))
+        """Past the values that were seen this is linear again, so that a wide band stays finite."""
+        seen = np.clip(warped, self(self.lowest), self(self.highest))
+        inner, beyond = self._split(seen * self.scale + self.centre)
+        outer = np.sign(beyond) * np.expm1(np.abs(beyond) / self.spread)
+        return inner + self.spread * outer + (warped - seen) * self.scale
+
+    def is_cut(self, values: Array) -> NDArray[np.bool_]:
+        return np.abs(self._split(values)[1]) > REACH * self.spread
+
+    def _split(self, values: Array) -> tuple[Array, Array]:
+        inner = np.clip(values, self.floor, self.ceiling)
+        return inner, values - inner
 
 
-def fit_warp(values: Array, keep_means: bool) -> Warp:
+def fit_warp(values: Array, limit: float | None = None) -> Warp:
     """For finite values, of which higher is better.
 
     An objective's poor scores are pressed together, since it matters little how bad a bad setting
-    is. With `keep_means`, as a constraint needs, only values far from all the others are.
+    is. A constraint is about a mean, so there only values far from both the rest and `limit` are.
     """
-    values = values.clip(-_LARGEST, _LARGEST)
-    low, floor, median, high = np.quantile(
-        values, [0.1, K("floor", 0.2), 0.5, 0.9], method="nearest"
-    )
-    gaps = np.abs(values - median)
-    spread = high - floor or (np.median(gaps[gaps > 0]) if gaps.any() else abs(median) or 1.0)
-    if keep_means:
-        spread = max(spread, high - low)
-        warp = Warp(low - 10 * spread, high + 10 * spread, spread, spread)
+    ordered = np.sort(values.clip(-_LARGEST, _LARGEST))
+    count, median = len(ordered), ordered[len(ordered) // 2]
+    # One value at either end never sets the scale.
+    skip = 1 if count > 3 else 0
+    low = ordered[max(skip, round((0.2 if limit is None else 0.1) * (count - 1)))]
+    high = ordered[min(count - 1 - skip, round(0.9 * (count - 1)))]
+    gaps = np.abs(ordered - median)
+    # Equal values make a small spread more believable as their number grows.
+    flat = np.median(gaps[gaps > 0]) if gaps.any() else 0.2 * (abs(median) or 1.0) / count**2
+    spread = max(float(high - low or flat), 1e-12 * abs(median), 1 / _LARGEST)
+    if limit is None:
+        floor, ceiling = low, high + 3 * spread
     else:
-        warp = Warp(floor, high + K("ceil", 3) * spread, K("below", 0.1) * spread, spread)
-    warped = replace(warp, centre=median, scale=spread)(values)
-    return replace(
-        warp, centre=median + spread * warped.mean(), scale=spread * (warped.std() or 1.0)
-    )
+        floor, ceiling = min(low, limit) - 10 * spread, max(high, limit) + 10 * spread
+    warp = Warp(floor, ceiling, spread, ordered[0], ordered[-1], median, spread)
+    warped = warp(ordered)
+    deviation = float(warped.std()) if gaps.any() else 1.0
+    return replace(warp, centre=median + spread * warped.mean(), scale=spread * (deviation or 1.0))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from importlib.metadata import entry_points
+from pathlib import Path
 from typing import Any, Protocol
 
 from pydantic import BaseModel, ValidationError
@@ -10,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from bo_service.core.definition import Definition
 from bo_service.core.errors import InputError, suggest
 from bo_service.core.reading import reason
-from bo_service.core.space import Params
+from bo_service.core.space import Params, wanted_values
 from bo_service.trainers.clock import Clock
 from bo_service.trainers.protocol import Job, Training, as_report
 
@@ -18,14 +19,17 @@ GROUP = "bo_service.agents"
 
 
 class Agent(Protocol):
-    """`shares_seeds` says that trials should reuse seeds, because work is cached by seed."""
+    """`shares_seeds` says that trials should reuse seeds, because work is cached by seed.
+
+    docs/architecture.md lists the optional members, for agents that read files or save policies.
+    """
 
     settings: type[BaseModel]
     metrics: Sequence[str]
     shares_seeds: bool
 
     def train(
-        self, params: Params, seeds: Sequence[int]
+        self, params: Params, seeds: Sequence[int], **options: bool
     ) -> Iterator[Sequence[Mapping[str, float]]]:
         """At each step, one report for each seed."""
 
@@ -33,18 +37,48 @@ class Agent(Protocol):
 class AgentTrainer:
     stacks = True
 
-    def __init__(self, agent: Agent, minutes: float | None = None) -> None:
-        self._agent, self._minutes = agent, minutes
+    def __init__(self, agent: Agent, definition: Definition) -> None:
+        self._agent, self._definition = agent, definition
 
     def start(self, jobs: Sequence[Job]) -> Training:
-        return Clock(self._minutes, len(jobs)).timing(self._train(jobs))
+        return Clock(self._definition.budget.minutes_per_run, len(jobs)).timing(self._train(jobs))
 
     def _train(self, jobs: Sequence[Job]) -> Training:
-        for reports in self._agent.train(jobs[0].params, [job.seed for job in jobs]):
+        params = located(self._agent, jobs[0].params, self._definition.folder)
+        options = {"confirming": True} if jobs[0].confirming and self._definition.estimated else {}
+        for reports in self._agent.train(params, [job.seed for job in jobs], **options):
             yield [as_report(report) for report in reports]
 
     def close(self) -> None:
         """An agent bounds its own caches."""
+
+
+def located(agent: Agent, params: Params, folder: str | None) -> dict[str, Any]:
+    """The settings, with those that name files made absolute."""
+    paths = [name for name in getattr(agent, "paths", ()) if isinstance(params.get(name), str)]
+    base = Path(folder or ".").absolute()
+    return {**params, **{name: str(base / Path(params[name]).expanduser()) for name in paths}}
+
+
+def ask_agent(agent: Agent, method: str, params: Params, *more: object) -> Any:
+    """Call one of an agent's optional methods; None where it has no such method."""
+    try:
+        return getattr(agent, method)(params, *more) if hasattr(agent, method) else None
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def with_agent_facts(definition: Definition) -> Definition:
+    """The definition, with what only its agent can know filled in."""
+    if definition.agent is None:
+        return definition
+    agent = find_agent(definition.agent)
+    settings = located(agent, definition.settings, definition.folder)
+    facts = {
+        "fingerprint": ask_agent(agent, "fingerprint", settings),
+        "estimated": bool(ask_agent(agent, "estimates", settings)),
+    }
+    return definition.model_copy(update=facts)
 
 
 @cache
@@ -85,10 +119,13 @@ def check_settings(agent: Agent, params: Params, place: str) -> None:
 
 def check_definition(definition: Definition, agent: Agent) -> None:
     """Refuse what the agent would refuse: try each listed value and both ends of each range."""
-    check_settings(agent, definition.settings, "[settings]")
+    settings = located(agent, definition.settings, definition.folder)
+    check_settings(agent, settings, "[settings]")
     for name, entry in definition.space.items():
         for value in [*entry.points, *(entry.bounds if entry.choices is None else ())]:
-            check_settings(agent, {**definition.settings, name: value}, "[space]")
+            conditions = {parent: wanted_values(wanted)[0] for parent, wanted in entry.when.items()}
+            tried = located(agent, {**conditions, **settings, name: value}, definition.folder)
+            check_settings(agent, tried, "[space]")
         whole = agent.settings.model_fields[name].annotation is int
         if whole and entry.choices is None and entry.type != "int":
             raise InputError(f'[space] {name}: the agent needs a whole number. Add type = "int".')
@@ -102,3 +139,4 @@ def check_definition(definition: Definition, agent: Agent) -> None:
                     f"{place}: {definition.agent} reports no {metric}. "
                     f"{suggest(metric, agent.metrics)}"
                 )
+    ask_agent(agent, "check", settings)

@@ -29,6 +29,7 @@ class Job:
     folder: Path
     run: int = 0
     attempt: int = 0
+    confirming: bool = False
 
 
 class RunError(Exception):

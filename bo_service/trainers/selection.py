@@ -4,8 +4,9 @@ import os
 from pathlib import Path
 
 from bo_service.core.definition import Definition
+from bo_service.core.edits import CHANGED_FILES
 from bo_service.core.errors import InputError
-from bo_service.trainers.agent import AgentTrainer, check_definition, find_agent
+from bo_service.trainers.agent import AgentTrainer, check_definition, find_agent, with_agent_facts
 from bo_service.trainers.command import CommandTrainer
 from bo_service.trainers.function import FunctionTrainer
 from bo_service.trainers.inline import InlineTrainer, TrainFunction
@@ -24,7 +25,12 @@ def make_trainer(definition: Definition, train: TrainFunction | None = None) -> 
         return InlineTrainer(train, definition.budget.minutes_per_run)
     if definition.trainer:
         # Checked again: a file that has moved since would fail every run that is left.
-        return _named_trainer(definition, definition.name)
+        trainer = _named_trainer(definition, definition.name)
+        if with_agent_facts(definition).fingerprint != definition.fingerprint:
+            raise InputError(
+                f"{definition.name}: {CHANGED_FILES}. Put them back, or start a new study."
+            )
+        return trainer
     raise InputError(
         f"{definition.name} names no trainer. Add agent, function or command to its study file "
         "and run that, or pass a function to study.run()."
@@ -37,7 +43,7 @@ def _named_trainer(definition: Definition, source: str) -> Trainer:
         if definition.agent is not None:
             agent = find_agent(definition.agent)
             check_definition(definition, agent)
-            return AgentTrainer(agent, minutes)
+            return AgentTrainer(agent, definition)
         if os.name != "posix":
             raise InputError(
                 "function and command need Linux, macOS or WSL. "

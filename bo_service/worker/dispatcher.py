@@ -127,7 +127,9 @@ class Dispatcher:
         assert run.seed is not None
         folder = self.store.folder(history) / f"trial-{run.trial}" / f"seed-{run.seed}"
         params = deepcopy({**history.definition.settings, **trial.values})
-        return Job(run.trial, params, run.seed, folder, run.number, run.attempt)
+        return Job(
+            run.trial, params, run.seed, folder, run.number, run.attempt, run.purpose == "confirm"
+        )
 
     def _ours(self, history: History, edit: Callable[[Run], Run]) -> Change | None:
         runs = [

@@ -23,7 +23,11 @@ def enact(history: History, decision: Decision, shared_seeds: bool) -> Change:
     trial = trials[0].number if trials else decision.trial
     runs = [replace(history.runs[stopped], state="stopped") for stopped in decision.stops]
     if decision.resumes is not None:
-        runs.append(replace(history.runs[decision.resumes], state="running", pause_after=None))
+        runs.append(
+            replace(
+                history.runs[decision.resumes], state="running", pause_after=decision.pause_after
+            )
+        )
     if decision.runs:
         assert trial is not None
         purpose: Purpose = "confirm" if decision.kind == "confirm" else "search"
