@@ -14,7 +14,7 @@ TASK_DEFAULTS: dict[str, dict[str, Any]] = {
     "pendulum": {"discount": 0.95, "evaluation_episodes": 200},
     "gridworld": {"discount": 0.95},
 }
-GYMNASIUM_DEFAULTS = {"discount": 0.97, "evaluation_episodes": 100}
+GYMNASIUM_DEFAULTS = {"discount": 0.99, "evaluation_episodes": 100}
 
 
 class TaskSettings(BaseModel):

@@ -46,18 +46,21 @@ def test_the_cartpole_baseline_scores_about_as_the_papers_does():
     assert 70 <= mean_return(NoisyCartPole(), policy, 2000, rng) <= 85
 
 
-def test_a_gymnasium_baseline_is_trained_once_and_always_alike(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("env", "features"), [("FrozenLake-v1", 16), ("CartPole-v1", 4)])
+def test_a_gymnasium_baseline_is_trained_once_and_always_alike(
+    env, features, tmp_path, monkeypatch
+):
     brief = making.GENERAL.settings.model_copy(update={"updates": 400})
     monkeypatch.setattr(making, "GENERAL", replace(making.GENERAL, settings=brief))
 
     def trained(cache):
         monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / cache))
-        [policy] = map_on_cores(load_baseline.__wrapped__, ["FrozenLake-v1"])
-        return policy(np.eye(16, dtype=np.float32)).tolist()
+        [policy] = map_on_cores(load_baseline.__wrapped__, [env])
+        return policy(np.eye(features, dtype=np.float32)).tolist()
 
     first = trained("first")
     assert trained("second") == first
-    monkeypatch.setattr(making, "online_dqn", None)
+    monkeypatch.setattr(making, "best_network", None)
     assert trained("first") == first
 
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from bo_agents.baseline.online import Schedule, epsilon_greedy, online_dqn, uniform
+from bo_agents.baseline.online import Schedule, epsilon_greedy, online_dqn, online_planning, uniform
 from bo_agents.envs import NoisyCartPole, find_environment
 from bo_agents.envs.episodes import Environment, Policy, mean_return
 from bo_agents.envs.gymnasium_task import GymnasiumTask
@@ -77,8 +77,9 @@ def stop_early(env: Environment, low: float, high: float, seed: int) -> SoftmaxP
 
 
 def best_network(env: Environment, seed: int) -> QFunction:
-    """Online DQN does not improve steadily, so every spell's network is tried."""
-    networks = list(online_dqn(env, GENERAL, np.random.default_rng(seed)))
+    """Online learning does not improve steadily, so every spell's network is tried."""
+    learn = online_planning if env.spaces.cells else online_dqn
+    networks = list(learn(env, GENERAL, np.random.default_rng(seed)))
     return max(reversed(networks), key=lambda q: _score(env, seed, epsilon_greedy(q, 0), 0.25))
 
 

@@ -1,4 +1,4 @@
-"""Online DQN, on the batch agents' own training loop."""
+"""Online learning, by the batch agents' own means: DQN, or planning for discrete observations."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ from bo_agents.spibb.learner import Learner
 from bo_agents.spibb.network import QFunction, Units
 from bo_agents.spibb.replay import Problem
 from bo_agents.spibb.settings import DqnSettings
+from bo_agents.tabular.planning import Model, q_values, spibb_policy_iteration
 
 RANDOM_TRANSITIONS = 5000
 
@@ -57,6 +58,24 @@ def online_dqn(
         problem = Problem(data, rewards, anything, torch.ones_like(anything), units)
         [q] = learner.fit([problem], until=learner.updates + schedule.updates)
         yield q
-        fresh = collect(env, schedule.explorer(q), schedule.transitions, rng)
-        columns = zip(vars(data).values(), vars(fresh).values(), strict=True)
-        data = Transitions(*map(np.concatenate, columns))
+        data = _joined(data, collect(env, schedule.explorer(q), schedule.transitions, rng))
+
+
+def online_planning(
+    env: Environment, schedule: Schedule, rng: np.random.Generator
+) -> Iterator[QFunction]:
+    """The optimal values of the model learnt so far, as a linear network, after each spell."""
+    spaces, discount = env.spaces, schedule.settings.discount
+    data = collect(env, partial(uniform, spaces.actions), RANDOM_TRANSITIONS, rng)
+    anything = torch.full((spaces.cells, spaces.actions), 1 / spaces.actions, dtype=torch.float64)
+    for _ in range(0, schedule.settings.updates, schedule.updates):
+        model = Model.estimate(data, spaces.actions)
+        values = q_values(model, spibb_policy_iteration(model, anything, 0, discount), discount)
+        q = QFunction.plain([(values.T, torch.zeros(spaces.actions))])
+        yield q
+        data = _joined(data, collect(env, schedule.explorer(q), schedule.transitions, rng))
+
+
+def _joined(old: Transitions, new: Transitions) -> Transitions:
+    columns = zip(vars(old).values(), vars(new).values(), strict=True)
+    return Transitions(*map(np.concatenate, columns))

@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 import numpy as np
-import torch
 from safetensors import SafetensorError
 from safetensors.torch import load
 from torch import Tensor
@@ -14,7 +13,7 @@ from bo_agents.envs.spaces import Spaces
 from bo_agents.policies.files import read_policy
 from bo_agents.policies.softmax import SoftmaxPolicy
 from bo_agents.policies.table import TablePolicy
-from bo_agents.spibb.network import Layer, QFunction, Units
+from bo_agents.spibb.network import QFunction
 
 
 def read_baseline(path: Path, spaces: Spaces) -> Policy:
@@ -42,7 +41,7 @@ def _read_file(path: Path, spaces: Spaces) -> Policy:
         return SoftmaxPolicy.load(path)
     if "probabilities" in tensors:
         return _table(tensors["probabilities"].float(), spaces)
-    return _network(tensors, spaces)
+    return _network(tensors)
 
 
 def _table(table: Tensor, spaces: Spaces) -> Policy:
@@ -58,7 +57,7 @@ def _table(table: Tensor, spaces: Spaces) -> Policy:
     return TablePolicy((table / table.sum(1, keepdim=True)).numpy())
 
 
-def _network(tensors: dict[str, Tensor], spaces: Spaces) -> Policy:
+def _network(tensors: dict[str, Tensor]) -> Policy:
     """Linear layers in the order of the numbers in their names, as `nn.Sequential` saves them."""
     numbered = {
         int(match[2]): match[1]
@@ -72,12 +71,5 @@ def _network(tensors: dict[str, Tensor], spaces: Spaces) -> Policy:
             f"it holds {', '.join(sorted(tensors))}. Give the state dict of an nn.Sequential of "
             "Linear and ReLU layers, or one table named probabilities."
         )
-    layers = [
-        Layer(
-            tensors[f"{name}.weight"].float()[None], tensors[f"{name}.bias"].float()[None, :, None]
-        )
-        for name in names
-    ]
-    # Our networks have one more output, V, which is added to every action's.
-    layers[-1] = Layer(*(torch.nn.functional.pad(part, (0, 0, 0, 1)) for part in layers[-1]))
-    return SoftmaxPolicy(QFunction(layers, Units.raw(spaces.features)), temperature=1.0)
+    linears = [(tensors[f"{name}.weight"], tensors[f"{name}.bias"]) for name in names]
+    return SoftmaxPolicy(QFunction.plain(linears), temperature=1.0)

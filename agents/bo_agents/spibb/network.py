@@ -106,6 +106,13 @@ class QFunction:
     layers: Sequence[Layer]  # a stack of one
     units: Units
 
+    @classmethod
+    def plain(cls, linears: Sequence[tuple[Tensor, Tensor]]) -> Self:
+        """From the weights and biases of an ordinary ReLU network, which has no V."""
+        layers = [Layer(w.float()[None], b.float()[None, :, None]) for w, b in linears]
+        layers[-1] = Layer(*(torch.nn.functional.pad(part, (0, 0, 0, 1)) for part in layers[-1]))
+        return cls([Layer(w.contiguous(), b) for w, b in layers], Units.raw(linears[0][0].shape[1]))
+
     def __call__(self, states: Tensor) -> Tensor:
         """`n x features` to `n x actions`."""
         outputs = forward(self.layers, self.units.standardise(states).T[None])[-1]

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from bo_agents.envs import SIMULATORS
 from bo_agents.task import TaskSettings
 
 # From the authors' code, rems75/SPIBB-DQN. What `recipe` alone switches is in learner.py.
@@ -20,6 +21,9 @@ PAPER_RECIPE: dict[str, Any] = {
 }
 PAPER_CARTPOLE = {"learning_rate": 2.5e-4, "target_period": 1000}
 PAPER_PASSES = 500
+# A Gymnasium task may last hundreds of steps, over which the gaps between actions are small beside
+# their values. That takes more and gentler updates.
+GYMNASIUM_RECIPE = {"updates": 4000, "learning_rate": 0.005, "target_rate": 0.1}
 
 
 class DqnSettings(TaskSettings):
@@ -55,7 +59,8 @@ class DqnSettings(TaskSettings):
     @classmethod
     def presets(cls, given: dict[str, Any]) -> dict[str, Any]:
         if given.get("recipe") != "paper":
-            return super().presets(given)
+            built_in = str(given.get("env", "helicopter")) in SIMULATORS
+            return super().presets(given) | ({} if built_in else GYMNASIUM_RECIPE)
         presets = super().presets(given) | PAPER_RECIPE
         if given.get("env") == "noisy-cartpole":
             presets |= PAPER_CARTPOLE
