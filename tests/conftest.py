@@ -102,5 +102,21 @@ def user(tmp_path):
         tuner.wait()
 
 
+@pytest.fixture
+def open_study(tmp_path):
+    """Opens a study of one real parameter, but for the sections that are given."""
+
+    def open_it(name="study", **sections):
+        definition = {
+            "name": name,
+            "space": {"x": {"low": 0, "high": 1}},
+            "objective": {"maximize": "reward"},
+        } | sections
+        definition["budget"] = {"confirm": 0} | sections.get("budget", {"trials": 6, "seeds": 1})
+        return Study.open(definition, store=tmp_path / "store.db")
+
+    return open_it
+
+
 def pytest_configure():
     os.environ.pop("BO_SERVICE_STORE", None)

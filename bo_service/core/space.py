@@ -28,7 +28,9 @@ def is_number(value: object) -> TypeGuard[float]:
 
 def value_key(value: Any) -> Hashable:
     """Equal for equal parameter values: 1 and 1.0 are the same, 1 and true are not."""
-    return value if is_number(value) else json.dumps(value, sort_keys=True)
+    if type(value) is float or is_number(value):
+        return value
+    return json.dumps(value, sort_keys=True) if isinstance(value, list | dict) else (value,)
 
 
 def params_key(params: Params) -> Hashable:

@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import Any
 
 import torch
-from botorch.acquisition import LogExpectedImprovement
 from torch import Tensor
 from torch.special import log_ndtr
 
 from bo_service.core.history import History
 from bo_service.search.encoding import Encoding, Points
 from bo_service.search.failures import Failures
+from bo_service.search.improvement import CuriousImprovement
 from bo_service.search.observations import has_failed
 from bo_service.search.surface import Surface
 
@@ -20,9 +20,6 @@ from bo_service.search.surface import Surface
 VERY_PROBABLY = 0.9
 # A point that is only just feasible can never be shown to be, so its chance counts for more.
 FEASIBLE_POWER = 1.5
-# This share of a point's uncertainty is added to its Expected Improvement, so that a search that
-# has nothing left to gain at one peak looks elsewhere.
-CURIOSITY = 0.001
 
 
 @dataclass(frozen=True)
@@ -73,6 +70,9 @@ class Belief:
     @cached_property
     def incumbent(self) -> float | None:
         """The best posterior mean among the trials that probably meet the constraints."""
+        if not self.finishers:
+            # An edit has left every trial outside the space: an average score is the one to beat.
+            return 0.0
         mean, _, log_chance = self.standings
         feasible = mean[log_chance >= math.log(0.5)]
         return float(feasible.max()) if len(feasible) else None
@@ -85,18 +85,15 @@ class Belief:
         value = FEASIBLE_POWER * self.log_feasible(features)
         if self.failure:
             value = value + self.failure.log_weight(features)
-        if self._improvement is None:
-            return value
-        _, sd = self.objective.gp.marginals(features)
-        return value + torch.logaddexp(self._improvement(features[:, None]), (CURIOSITY * sd).log())
+        return value if self._improvement is None else value + self._improvement(features[:, None])
 
     @cached_property
-    def _improvement(self) -> LogExpectedImprovement | None:
+    def _improvement(self) -> CuriousImprovement | None:
         if self.incumbent is None:
             return None
         warp = self.objective.warp
         target = float(warp(warp.undo(self.incumbent) + self.xi)) if self.xi else self.incumbent
-        return LogExpectedImprovement(self.objective.gp, torch.tensor(target, dtype=torch.float64))
+        return CuriousImprovement(self.objective.gp, torch.tensor(target, dtype=torch.float64))
 
     def for_proposals(self) -> "Belief":
         """With nothing left to learn at the trials that are running, or that only fail."""

@@ -62,7 +62,7 @@ class Surface:
         return float(self.warp(self.quantity.limit))
 
     def stored(self) -> dict[str, Any]:
-        return {"hyperparameters": self.hyperparameters.tolist(), "set_aside": self.set_aside}
+        return {"hyperparameters": self.hyperparameters.tolist(), "set_aside": list(self.set_aside)}
 
 
 def fit_surface(

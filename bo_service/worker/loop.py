@@ -134,12 +134,13 @@ class Worker:
             )
 
     def _excuse(self, search_over: bool) -> list[Run]:
-        def change(history: History) -> Change:
-            return Change(
-                runs=[replace(run, state="excused") for run in broken_start(history, search_over)]
-            )
+        def broken(history: History) -> Sequence[Run]:
+            return broken_start(history, self._dispatcher.working_since or 0, search_over)
 
-        runs = broken_start(self._dispatcher.history, search_over)
+        def change(history: History) -> Change:
+            return Change(runs=[replace(run, state="excused") for run in broken(history)])
+
+        runs = broken(self._dispatcher.history)
         if runs:
             self._dispatcher.update(change)
         return [run for run in runs if run.error]

@@ -14,6 +14,7 @@ from bo_service.core.seeds import run_seed
 # them is more likely broken than badly set.
 BROKEN_AFTER_TRIALS = 4
 BROKEN_AFTER_RUNS = 10
+BROKEN_ON_RESUME_AFTER_TRIALS = 6
 
 
 def enact(history: History, decision: Decision, shared_seeds: bool) -> Change:
@@ -92,17 +93,23 @@ def finished(history: History, run: Run, error: str | None) -> Run:
     return replace(run, state=state, error=error, lease=None, finished=time.time())
 
 
-def broken_start(history: History, search_over: bool) -> Sequence[Run]:
-    """Our first runs, if they have all failed and are enough to call the trainer broken.
+def broken_start(history: History, since: float, search_over: bool) -> Sequence[Run]:
+    """Our first runs, or the first since a resume at the time `since`, if they have all failed and
+    are enough to call the trainer broken.
 
     Each time that this happens more trials are needed, so that a space in which most settings
     crash is still searched.
     """
     ours = [run for run in history.search_runs if run.decision is not None]
+    has_worked = any(run.state not in ("failed", "running") for run in ours)
+    if has_worked:
+        ours = [run for run in ours if run.state == "running" or (run.started or 0) >= since]
     if any(run.state not in ("failed", "running") or run.lease for run in ours):
         return ()
     failed = [run for run in ours if run.state == "failed"]
     earlier = len({run.trial for run in history.runs if run.state == "excused"})
     trials = len({run.trial for run in failed}) - earlier
+    if has_worked:
+        return ours if trials >= BROKEN_ON_RESUME_AFTER_TRIALS else ()
     enough = trials >= BROKEN_AFTER_TRIALS or (trials > 2 and len(failed) >= BROKEN_AFTER_RUNS)
     return ours if failed and (enough or search_over) else ()

@@ -1,0 +1,148 @@
+import json
+import os
+import pty
+import shutil
+import subprocess
+import sys
+import sysconfig
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+TRAINER = """
+import random
+
+def train(params, seed):
+    print("chatter")
+    noise = random.Random(seed).gauss(0, 0.01)
+    return {"reward": params["x"] + noise, "cost": 30, "odd": float("nan")}
+"""
+
+
+def command(folder, *words, status=0, python=(), **options):
+    done = subprocess.run(
+        [sys.executable, *python, "-m", "bo_service", *words],
+        cwd=folder,
+        capture_output=True,
+        text=True,
+        **options,
+    )
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def as_json(folder, *words):
+    return json.loads(command(folder, *words, "--json").stdout, parse_constant=pytest.fail)
+
+
+@pytest.fixture
+def project(user):
+    user.write("train.py", TRAINER)
+    user.define(function="train.py:train", budget={"trials": 3, "seeds": 2, "confirm": 3})
+    return user.path
+
+
+def test_json_output_has_the_documented_shape_and_nothing_else(project):
+    best = as_json(project, "run", "study.toml")
+    assert best == as_json(project, "best", "study")
+    assert best["verdict"]["runs"] == 3
+    assert best["verdict"]["metrics"]["cost"] == {"mean": 30, "low": 30, "high": 30}
+    trials = as_json(project, "trials", "study")
+    assert [(t["number"], t["state"], len(t["runs"])) for t in trials] == [
+        (n, "complete", 2) for n in range(3)
+    ]
+    assert trials[best["trial"]]["params"] == best["params"]
+    assert trials[0]["runs"][0]["metrics"]["odd"] is None
+    assert as_json(project, "show", "study")["state"] == "finished"
+    assert as_json(project, "confirm", "study", "--seeds", "2")["verdict"]["runs"] == 5
+    assert as_json(project, "list")[0]["estimate"] == best["estimate"]
+
+
+def test_piped_output_is_plain_lines_that_end_with_the_winner_and_next_steps(project):
+    printed = command(project, "run", "study.toml", "--store", "my store.db").stdout
+    assert "\x1b" not in printed and "\r" not in printed and "chatter" not in printed
+    for words in (
+        "trial 2: x = ",
+        "best so far",
+        "Confirming trial",
+        "Best: trial",
+        "Verdict on 3",
+    ):
+        assert words in printed
+    assert "bo-service resume study --trials 6 --store 'my store.db'" in printed
+    missed = command(
+        project, "--store", "my store.db", "best", "study", "--subject-to", "cost <= 25"
+    ).stdout
+    assert "No winner" in missed and "Nearest miss" in missed
+
+
+def test_a_terminal_gets_a_live_bar(project):
+    ours, theirs = pty.openpty()
+    words = [sys.executable, "-m", "bo_service", "run", "study.toml"]
+    tuner = subprocess.Popen(words, cwd=project, stdout=theirs, env=os.environ | {"TERM": "xterm"})
+    os.close(theirs)
+    shown = b""
+    with suppress(OSError):
+        while chunk := os.read(ours, 65536):
+            shown += chunk
+    os.close(ours)
+    assert tuner.wait() == 0
+    assert "━".encode() in shown and b"Best: trial" in shown
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["run", "missing.toml"], "No such file"),
+        (["run", "study.toml", "--workers", "0"], "--workers"),
+        (["init", "study.toml"], "already exists"),
+        (["best", "nothing"], "no study named nothing"),
+        (["train", "spibb-dqn", "--set", "n_wedg=5"], "Did you mean n_wedge?"),
+        (["train", "spibb-dqn", "--set", "discount=1.5"], "discount"),
+    ],
+)
+def test_bad_input_exits_with_2_and_names_the_cause(project, words, cause):
+    done = command(project, *words, status=2)
+    assert cause in done.stderr and "Traceback" not in done.stderr
+    assert not (project / "bo-service.db").exists()
+
+
+def test_help_and_list_import_no_torch_and_delete_asks_first(user, project):
+    user.open()
+    for words in (["--help"], ["list"], ["trials", "study"]):
+        imported = command(project, *words, python=["-X", "importtime"]).stderr
+        assert "bo_service" in imported and "torch" not in imported
+    command(project, "delete", "study", status=1, input="n\n")
+    command(project, "delete", "study", status=2, input="")
+    assert len(as_json(project, "list")) == 1
+    command(project, "delete", "study", input="y\n")
+    assert as_json(project, "list") == []
+
+
+def test_train_gives_a_report_for_each_seed(tmp_path):
+    small = ["--set", "dataset_size=500", "--set", "updates=20", "--set", "env=helicopter"]
+    found = as_json(tmp_path, "train", "spibb-dqn", *small, "--seeds", "2", "--first-seed", "7")
+    assert [run["seed"] for run in found] == [7, 8]
+    assert {"reward", "baseline_reward", "improvement"} <= found[0]["metrics"].keys()
+
+
+def test_the_wheel_runs_the_starter_study_outside_the_checkout(tmp_path):
+    """Without `site`, the editable install is out of sight and only the libraries are borrowed."""
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+    shutil.unpack_archive(next(tmp_path.glob("*.whl")), tmp_path / "site", "zip")
+    path = os.pathsep.join([str(tmp_path / "site"), sysconfig.get_path("purelib")])
+    options = {"python": ["-S"], "env": os.environ | {"PYTHONPATH": path}}
+    command(tmp_path, "init", "mine.toml", **options)
+    starter = tmp_path / "mine.toml"
+    starter.write_text(
+        starter.read_text().replace("10_000", "500").replace("trials = 12", "trials = 2")
+    )
+    assert "Verdict on 10 fresh seeds" in command(tmp_path, "run", "mine.toml", **options).stdout
+    assert (
+        "Saved the policy"
+        in command(tmp_path, "policy", "mine", "--out", "policy", **options).stdout
+    )
+    assert list((tmp_path / "policy").glob("*.safetensors"))
