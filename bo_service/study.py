@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,12 +19,11 @@ from bo_service.results import Best, best_of, runs_table, trials_table
 from bo_service.store.store import Store
 from bo_service.trainers.agent import ask_agent, find_agent, located
 from bo_service.trainers.inline import TrainFunction
-from bo_service.trainers.machine import describe_machine
 from bo_service.trainers.protocol import Job, RunError, as_report, describe_failure, reports_of
 from bo_service.trainers.selection import make_trainer
 from bo_service.worker.dispatcher import Dispatcher
 from bo_service.worker.loop import Progress, Worker
-from bo_service.worker.transitions import finished, missing_metric
+from bo_service.worker.transitions import missing_metric, told
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -113,13 +113,9 @@ class Study:
             raise InputError(f"tell: {missing}")
         why = describe_failure(error) if isinstance(error, BaseException) else error
 
-        def told(current: History, stored: Run) -> Run:
-            done = finished(
-                current, replace(stored, reports=reports, machine=describe_machine()), why
-            )
-            return replace(done, seconds=(done.finished or 0) - (done.started or 0))
-
-        if not self._dispatcher.write([replace(run, attempt=job.attempt)], told):
+        if not self._dispatcher.write(
+            [replace(run, attempt=job.attempt)], partial(told, reports, why)
+        ):
             raise InputError(
                 f"trial {job.trial}, seed {job.seed} was already told, or handed out again."
             )

@@ -66,10 +66,14 @@ class History:
         return [run for run in self.runs if run.state == "running"]
 
     @cached_property
-    def full_length(self) -> int | None:
-        """How many reports a whole run makes: as many as our first complete one did."""
+    def first_curve(self) -> tuple[Report, ...]:
+        """The reports of our first complete run, which show what a whole run is like."""
         whole = (run for run in self.search_runs if run.state == "complete")
-        return next((len(run.reports) for run in whole if run.decision is not None), None)
+        return next((run.reports for run in whole if run.decision is not None), ())
+
+    @property
+    def full_length(self) -> int:
+        return len(self.first_curve)
 
     @property
     def ending(self) -> Decision | None:

@@ -59,7 +59,9 @@ def read_dict(written: Mapping[str, Any], source: str, folder: Path | None = Non
         plain = json.loads(json.dumps(dict(written), default=_plain))
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"{source}: {error}") from None
-    if isinstance(own := plain.get("folder", "."), str):
+    if plain.keys().isdisjoint(("agent", "function", "command")):
+        plain.pop("folder", None)
+    elif isinstance(own := plain.get("folder", "."), str):
         plain["folder"] = str(((folder or Path()) / own).resolve())
     try:
         return Definition.model_validate(plain)

@@ -57,12 +57,14 @@ class Observations:
 
 def screen_length(history: History) -> int | None:
     """After how many reports a run is first judged, or None in a study that cannot screen."""
-    definition, full = history.definition, history.full_length or 0
+    definition, full = history.definition, history.full_length
     budget, search = definition.budget, definition.search
     fixed_count = budget.trials and definition.seeds
     if full < 2 or not (budget.runs or budget.minutes) or fixed_count or not search.screen:
         return None
-    return max(1, round(SCREEN_SHARE * full))
+    step = max(1, round(SCREEN_SHARE * full))
+    scored = definition.objective.formula.term.metrics <= history.first_curve[step - 1].keys()
+    return step if scored else None
 
 
 def has_failed(run: Run, formula: Formula) -> bool:
@@ -77,7 +79,7 @@ def observe(history: History, formula: Formula, is_objective: bool) -> Observati
     about the results themselves."""
     runs = [r for r in history.search_runs if r.state == "complete" and formula.covers(r.result)]
     step = screen_length(history)
-    window = min(MAX_WINDOW, round(SCREEN_SHARE * (history.full_length or 0)))
+    window = min(MAX_WINDOW, round(SCREEN_SHARE * history.full_length))
     window = window if is_objective and window >= 3 else 1
     if formula.term.linear:
         values = without_jitter(_curves(formula, [run.reports for run in runs], window, window))

@@ -49,7 +49,7 @@ def _design_size(plan: Plan) -> int:
 
 def _screen(plan: Plan, step: int, size: int, whole: int) -> Decision | None:
     history = plan.history
-    full = history.full_length or step
+    full = history.full_length
     affordable = SHORT_SHARE * plan.spent.horizon / plan.runs_per_trial * full / step
     started = len(history.by_trial)
     another = sobol(plan, step) if started < min(3 * size, affordable) else None
@@ -58,7 +58,9 @@ def _screen(plan: Plan, step: int, size: int, whole: int) -> Decision | None:
         return 1 + share * (started - (lag if another else 0))
 
     young = [run for run in plan.paused if run.pause_after == step]
-    half = full // 2 if full // 2 > step else None
+    middle = history.first_curve[full // 2 - 1]
+    scored = history.definition.objective.formula.term.metrics <= middle.keys()
+    half = full // 2 if scored and full // 2 > step else None
     advanced = sum(runs[0].pause_after != step for runs in history.by_trial.values())
     wanted = due(HALF_WAY, HALF_WAY_LAG) if half else due(TO_THE_END, HALF_WAY_LAG)
     if young and advanced < wanted:

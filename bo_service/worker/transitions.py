@@ -9,6 +9,7 @@ from bo_service.core.errors import suggest
 from bo_service.core.history import Change, History
 from bo_service.core.records import Decision, Lease, Purpose, Report, Run, State, Trial
 from bo_service.core.seeds import run_seed
+from bo_service.trainers.machine import describe_machine
 
 # Sobol's first four points fall in every quarter of each range, so a trainer that fails on all of
 # them is more likely broken than badly set.
@@ -91,6 +92,14 @@ def finished(history: History, run: Run, error: str | None) -> Run:
             error = error or f"{name} is {run.result[name]}."
     state: State = "failed" if error else "complete"
     return replace(run, state=state, error=error, lease=None, finished=time.time())
+
+
+def told(reports: Sequence[Report], error: str | None, history: History, run: Run) -> Run:
+    """A whole run that the user trained. Reports from before a pause stay as they were seen."""
+    new = (*run.reports, *(reports[len(run.reports) :] or reports[-1:]))
+    seconds = time.time() - (run.started or time.time())
+    whole = replace(run, reports=new, pause_after=None, seconds=seconds, machine=describe_machine())
+    return finished(history, whole, error)
 
 
 def broken_start(history: History, since: float, search_over: bool) -> Sequence[Run]:

@@ -115,3 +115,25 @@ def test_a_trainer_that_is_broken_on_resume_does_not_burn_the_budget(open_study)
     assert len(study.trials()) == 12
     study.run(noisy)
     assert study.trials().state.tolist() == ["complete"] * 30
+
+
+def test_a_paused_run_that_is_finished_by_tell_keeps_the_told_result(open_study):
+    def curve(params, seed):
+        if len(study.history.trials) > 6:
+            raise KeyboardInterrupt
+        yield from [params["x"] - 9] * 9 + [params["x"]]
+
+    study = open_study(budget={"runs": 14})
+    with pytest.raises(KeyboardInterrupt):
+        study.run(curve)
+    while job := study.ask():
+        study.tell(job, job.params["x"])
+    complete = study.runs().query("state == 'complete'")
+    assert 4 in complete.reports.tolist()
+    assert complete.reward.tolist() == complete.x.tolist()
+
+
+def test_runs_are_not_screened_on_reports_that_lack_the_objective(open_study):
+    study = open_study(budget={"runs": 8})
+    study.run(lambda params, seed: [{"loss": 1.0}] * 9 + [{"reward": params["x"]}])
+    assert study.runs().reports.tolist() == [10] * 8
