@@ -6,12 +6,12 @@ from importlib import import_module
 from os import PathLike
 from pathlib import Path
 
-from pydantic import BaseModel
+from bo_agents.task import ONLY_FOR_ENVIRONMENTS, TaskSettings
 
 
 @dataclass(frozen=True)
 class Agent:
-    settings: type[BaseModel]
+    settings: type[TaskSettings]
     module: str
     """Holds `train(settings, seeds)` and `trained_policy(settings, seed)`. It is imported on first
     use, so that checking settings does not pay for importing torch."""
@@ -36,4 +36,12 @@ class Agent:
 
         settings = self.settings.model_validate(dict(params))
         policy = import_module(self.module).trained_policy(settings, seed)
-        write_policy(policy, Path(folder), {"settings": settings.model_dump(), "seed": seed})
+        unused = set(ONLY_FOR_ENVIRONMENTS) if params.get("dataset") else None
+        origin = {"settings": settings.model_dump(exclude=unused), "seed": seed}
+        write_policy(policy, Path(folder), origin)
+
+    def fingerprint(self, params: Mapping[str, object]) -> str | None:
+        """A digest of the files that the settings name, so that a changed one is noticed."""
+        from bo_agents.offline.files import fingerprint
+
+        return fingerprint(self.settings.model_validate(dict(params)))

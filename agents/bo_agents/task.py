@@ -1,7 +1,7 @@
 """The settings that every batch agent shares: where its data come from, and how it is judged."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
@@ -15,6 +15,14 @@ TASK_DEFAULTS: dict[str, dict[str, Any]] = {
     "gridworld": {"discount": 0.95},
 }
 GYMNASIUM_DEFAULTS = {"discount": 0.99, "evaluation_episodes": 100}
+LOG_DEFAULTS = {"discount": 0.97}
+ONLY_FOR_ENVIRONMENTS = (
+    "env",
+    "noise_factor",
+    "dataset_size",
+    "dataset_seed",
+    "evaluation_episodes",
+)
 
 
 class TaskSettings(BaseModel):
@@ -86,3 +94,35 @@ class TaskSettings(BaseModel):
         if self.env == "helicopter":
             return Helicopter(self.noise_factor)
         return find_environment(self.env)
+
+
+class DataSettings(TaskSettings):
+    """For the agents that can take a user's log, and that need pseudo-counts."""
+
+    dataset: str | None = Field(
+        default=None, min_length=1, description="A log to train from, in place of `env`."
+    )
+    columns: dict[str, str | list[str]] | str | None = Field(
+        default=None, description="The log's own names for obs, action, reward and so on."
+    )
+    counts: Literal["auto", "distance", "learned"] = Field(
+        default="auto", description="The kind of pseudo-count; auto is the paper's on its tasks."
+    )
+    radius_scale: float = Field(
+        default=1.0, ge=0.01, le=100, description="Multiplies the pseudo-counts' radius."
+    )
+
+    @classmethod
+    def presets(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return super().presets(given) if given.get("dataset") is None else LOG_DEFAULTS
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        if self.dataset is None and self.columns is not None:
+            raise ValueError("columns names the columns of a log. Add dataset, or remove it.")
+        for name in ONLY_FOR_ENVIRONMENTS:
+            if self.dataset is not None and name in self.model_fields_set:
+                raise ValueError(
+                    f"{name} is for a simulator, and dataset replaces that. Remove one."
+                )
+        return self

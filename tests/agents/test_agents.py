@@ -26,7 +26,7 @@ def test_each_seed_gets_one_report_of_the_declared_metrics(agent):
     [reports] = agent.train(SMALL, [0, 2**31 - 1, 0])
     assert reports[0] == reports[2] != reports[1]
     for report in reports:
-        assert tuple(report) == agent.metrics
+        assert tuple(report) == agent.metrics[:3]
         assert all(type(value) is float for value in report.values())
         assert report["improvement"] == report["reward"] - report["baseline_reward"]
 

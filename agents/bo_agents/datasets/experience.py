@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
@@ -12,10 +13,14 @@ from bo_agents.datasets.cache import Cache, Value
 from bo_agents.datasets.counts import Counts, PseudoCounts, VisitCounts
 from bo_agents.datasets.evidence import Evidence
 from bo_agents.datasets.transitions import Transitions, collect
+from bo_agents.envs import SIMULATORS
 from bo_agents.envs.episodes import Policy, mean_return
 from bo_agents.envs.simulator import Floats
 from bo_agents.envs.spaces import Spaces
-from bo_agents.task import TaskSettings
+from bo_agents.offline.counts import scaled_counts
+from bo_agents.offline.scale import Scale, Scaled, Unscaled
+from bo_agents.policies.actor import Actor
+from bo_agents.task import DataSettings, TaskSettings
 
 Report = dict[str, float]
 
@@ -36,16 +41,27 @@ def random_stream(
     return np.random.default_rng([seed, STREAMS.index(use), *shared])
 
 
-def counts_for(settings: TaskSettings, spaces: Spaces, data: Transitions) -> Counts:
-    """True counts for discrete observations, and the paper's formula for continuous ones."""
+def counts_for(
+    settings: DataSettings, spaces: Spaces, data: Transitions, baseline: Policy
+) -> Counts:
+    """True counts for discrete observations, and the paper's formula on the built-in tasks.
+
+    Any other environment's units are unknown, so its states are scaled first.
+    """
     if spaces.cells:
         return VisitCounts.of(data.states, data.actions, spaces.actions)
-    return PseudoCounts(data.states, data.actions, spaces.actions, PAPER_RADIUS)
+    if settings.env in SIMULATORS and settings.counts == "auto":
+        radius = PAPER_RADIUS * settings.radius_scale
+        return PseudoCounts(data.states, data.actions, spaces.actions, radius)
+    scale = Scale.of(data.states)
+    scaled, shares = replace(data, states=scale(data.states)), Unscaled(scale, baseline)
+    return Scaled(scale, scaled_counts(scaled, shares, settings.counts, settings.radius_scale))
 
 
 class Experience:
     def __init__(self, settings: TaskSettings, seed: int) -> None:
         self.settings, self.seed, self.env = settings, seed, settings.environment()
+        self.spaces = self.env.spaces
         self.baseline, version = find_baseline(settings.env, settings.baseline)
         dataset = seed if settings.dataset_seed is None else settings.dataset_seed
         self._key = (settings.env, settings.noise_factor, version, settings.dataset_size, dataset)
@@ -56,16 +72,18 @@ class Experience:
 
     @cached_property
     def counts(self) -> Counts:
-        return counts_for(self.settings, self.env.spaces, self.data)
+        assert isinstance(self.settings, DataSettings)
+        return counts_for(self.settings, self.spaces, self.data, self.baseline)
 
     def evidence(self, next_counts: bool, taken_counts: bool) -> Evidence:
         """Counts are slow, so only those asked for are made."""
-        after = self.data.next_states
+        assert isinstance(self.settings, DataSettings)
+        after, kind = self.data.next_states, (self.settings.counts, self.settings.radius_scale)
         return Evidence(
             self.data,
             self._cached("next baseline", lambda: self.baseline(after)),
-            self._cached("next counts", lambda: self.counts(after)) if next_counts else None,
-            self._cached("taken counts", self._taken_counts) if taken_counts else None,
+            self._cached(("next", kind), lambda: self.counts(after)) if next_counts else None,
+            self._cached(("taken", kind), self._taken_counts) if taken_counts else None,
         )
 
     def report(self, policy: Policy) -> Report:
@@ -76,6 +94,9 @@ class Experience:
         except FloatingPointError:
             reward = math.nan
         return {"reward": reward, "baseline_reward": baseline, "improvement": reward - baseline}
+
+    def actor(self, policy: Policy) -> Actor:
+        return Actor(policy, self.spaces)
 
     def _taken_counts(self) -> Floats:
         return self.counts(self.data.states)[np.arange(len(self.data)), self.data.actions]

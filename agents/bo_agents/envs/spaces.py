@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +22,10 @@ class Spaces:
     """How many discrete observations there are; 0 for continuous ones."""
     first_cell: int = 0
     first_action: int = 0
+    action_names: Sequence[int | float | str] = ()
+    """What a log calls its actions; empty for an environment, which numbers them."""
+    double: bool = False
+    """Whether states keep double precision, for a policy that scales them itself."""
 
     @property
     def features(self) -> int:
@@ -32,7 +37,8 @@ class Spaces:
         if shape not in (values.shape, values.shape[1:]):
             raise ValueError(f"an observation has shape {shape}, but got {values.shape}.")
         if not self.cells:
-            states = np.array(values, np.float32).reshape(-1, self.features)
+            precision: Any = np.float64 if self.double else np.float32
+            states: Floats = np.array(values, precision).reshape(-1, self.features)
             if not np.isfinite(states).all():
                 raise ValueError("an observation holds NaN or infinity.")
             return states

@@ -1,6 +1,8 @@
 """A policy in its environment's own terms."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,12 +18,18 @@ class Actor:
     spaces: Spaces
     rng: np.random.Generator = field(default_factory=np.random.default_rng, repr=False)
 
+    @property
+    def actions(self) -> Sequence[int | float | str]:
+        """What `act` can return, in the order of `probabilities`."""
+        first = self.spaces.first_action
+        return self.spaces.action_names or range(first, first + self.spaces.actions)
+
     def probabilities(self, observations: ArrayLike) -> Floats:
         """`actions` for one observation; `n x actions` for `n` of them."""
         probabilities = self.policy(self.spaces.states(observations))
         return probabilities[0] if self._is_one(observations) else probabilities
 
-    def act(self, observation: ArrayLike) -> int:
+    def act(self, observation: ArrayLike) -> Any:
         """An action drawn from `probabilities`. Always taking the likeliest is another policy,
         which nothing has evaluated.
         """
@@ -31,7 +39,7 @@ class Actor:
                 f"{np.shape(observation)}. For a batch, use probabilities."
             )
         [action] = choose(self.policy(self.spaces.states(observation)), self.rng.random(1))
-        return int(action) + self.spaces.first_action
+        return self.actions[int(action)]
 
     def _is_one(self, observations: ArrayLike) -> bool:
         return np.ndim(observations) == len(self.spaces.shape)

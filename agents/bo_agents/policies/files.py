@@ -17,6 +17,9 @@ from torch import Tensor
 
 from bo_agents.datasets.counts import PseudoCounts, VisitCounts
 from bo_agents.envs.spaces import Spaces
+from bo_agents.offline.counts import DistanceCounts, LearnedCounts
+from bo_agents.offline.scale import Scale, Scaled, Unscaled
+from bo_agents.offline.supervised import Network
 from bo_agents.policies.actor import Actor
 from bo_agents.policies.softmax import SoftmaxPolicy
 from bo_agents.policies.table import TablePolicy
@@ -37,6 +40,12 @@ KINDS: dict[str, type] = {
     "units": Units,
     "pseudo-counts": PseudoCounts,
     "visit-counts": VisitCounts,
+    "distance-counts": DistanceCounts,
+    "learned-counts": LearnedCounts,
+    "classifier": Network,
+    "scale": Scale,
+    "scaled": Scaled,
+    "unscaled": Unscaled,
     "spaces": Spaces,
 }
 

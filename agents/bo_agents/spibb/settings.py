@@ -1,12 +1,12 @@
 """Each agent's settings, with their defaults and limits."""
 
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field
 
 from bo_agents.envs import SIMULATORS
-from bo_agents.task import TaskSettings
+from bo_agents.task import DataSettings
 
 # From the authors' code, rems75/SPIBB-DQN. What `recipe` alone switches is in learner.py.
 PAPER_RECIPE: dict[str, Any] = {
@@ -24,9 +24,10 @@ PAPER_PASSES = 500
 # A Gymnasium task may last hundreds of steps, over which the gaps between actions are small beside
 # their values. That takes more and gentler updates.
 GYMNASIUM_RECIPE = {"updates": 4000, "learning_rate": 0.005, "target_rate": 0.1}
+LONG_EPISODES = 100
 
 
-class DqnSettings(TaskSettings):
+class DqnSettings(DataSettings):
     """Plain DQN on a fixed dataset."""
 
     recipe: Literal["fast", "paper"] = Field(
@@ -70,6 +71,13 @@ class DqnSettings(TaskSettings):
             passes = PAPER_PASSES * int(values["dataset_size"]) // int(values["batch_size"])
             presets["updates"] = max(1, passes)
         return presets
+
+    def for_log(self, mean_length: float) -> Self:
+        """A log of long episodes gets the Gymnasium recipe, in whatever the user has not set."""
+        if mean_length <= LONG_EPISODES:
+            return self
+        unset = GYMNASIUM_RECIPE.keys() - self.model_fields_set
+        return self.model_copy(update={name: GYMNASIUM_RECIPE[name] for name in unset})
 
     @property
     def hidden_sizes(self) -> list[int]:
