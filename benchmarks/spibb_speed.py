@@ -15,7 +15,7 @@ from torch import nn
 
 from bo_agents.datasets.experience import CACHE, Experience
 from bo_agents.spibb import SPIBB_DQN
-from bo_agents.task import TaskSettings
+from bo_agents.task import DataSettings
 
 DATASET_SIZE, N_WEDGE, DISCOUNT = 10_000, 5, 0.9
 PASSES, BATCH, TARGET_PERIOD = 500, 32, 11
@@ -34,7 +34,7 @@ def authors_network() -> nn.Sequential:
 
 def plain_seconds_per_update() -> float:
     """Double DQN on SPIBB's target, with a summed Huber loss and RMSprop."""
-    experience = Experience(TaskSettings(dataset_size=DATASET_SIZE), seed=0)
+    experience = Experience(DataSettings(dataset_size=DATASET_SIZE), seed=0)
     data, evidence = experience.data, experience.evidence(next_counts=True, taken_counts=False)
     arrays = (data.states, data.actions, data.rewards, data.next_states, ~data.terminated)
     arrays += (evidence.next_baseline, evidence.next_counts >= N_WEDGE)

@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from bo_agents.datasets.cache import Cache
 from bo_agents.datasets.counts import PseudoCounts
 from bo_agents.datasets.experience import Experience
-from bo_agents.task import TaskSettings
+from bo_agents.task import DataSettings
 
 
 def double_sum(queries, states, actions, action_count):
@@ -14,7 +14,7 @@ def double_sum(queries, states, actions, action_count):
 
 
 def test_helicopter_counts_equal_the_double_sum():
-    experience = Experience(TaskSettings(dataset_size=3000), seed=0)
+    experience = Experience(DataSettings(dataset_size=3000), seed=0)
     data, evidence = experience.data, experience.evidence(next_counts=True, taken_counts=True)
     expected = double_sum(data.next_states, data.states, data.actions, 9)
     np.testing.assert_allclose(evidence.next_counts, expected, rtol=1e-5, atol=1e-5)
@@ -34,7 +34,7 @@ def test_counts_equal_the_double_sum_for_any_cloud_of_states(features, spread, o
 
 
 def test_visit_counts_equal_the_papers_formula_on_one_hot_states():
-    experience = Experience(TaskSettings(env="gridworld", dataset_size=500), seed=0)
+    experience = Experience(DataSettings(env="gridworld", dataset_size=500), seed=0)
     data, cells = experience.data, np.eye(25, dtype=np.float32)
     expected = double_sum(cells, data.states, data.actions, 4)
     np.testing.assert_array_equal(experience.counts(cells), expected)

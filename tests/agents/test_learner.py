@@ -10,7 +10,7 @@ from bo_agents.spibb.learner import Learner
 from bo_agents.spibb.optimisers import BETAS, learning_rate
 from bo_agents.spibb.settings import SpibbSettings
 from bo_agents.spibb.variants import problem
-from bo_agents.task import TaskSettings
+from bo_agents.task import DataSettings
 
 # At Adam's usual ε, a gradient that is only rounding error still makes a full step.
 EPSILON = 1e-3
@@ -23,7 +23,7 @@ def large_epsilon(monkeypatch):
 
 
 def prepare(settings, seeds):
-    members = [Experience(TaskSettings(dataset_size=2000), seed) for seed in seeds]
+    members = [Experience(DataSettings(dataset_size=2000), seed) for seed in seeds]
     problems = [problem(settings, member.evidence(True, False)) for member in members]
     learner = Learner(settings, 4, 9, [np.random.default_rng(seed) for seed in seeds])
     return learner, problems

@@ -113,11 +113,11 @@ def test_describe_gives_the_ends_and_each_actions_coverage(make_log, saved):
         log.action.value_counts()
     )
     assert facts["actions"][0]["median count"] > facts["actions"][1]["median count"]
-    assert "need 25 episodes" in SPIBB_DQN.describe(saved(log[:50]))["notes"][0]
+    assert "need 25 episodes" in SPIBB_DQN.describe(saved(log[:50]))["notes"]
 
 
 def test_long_episodes_get_the_gentler_recipe_where_nothing_else_was_set():
     settings = SPIBB_DQN.settings(dataset="log.csv", updates=10)
-    assert settings.for_log(20) == settings
-    assert settings.for_log(400).updates == 10
-    assert settings.for_log(400).learning_rate < settings.learning_rate
+    assert settings.for_log(20, 4) == settings
+    assert settings.for_log(20, 30).updates == 10
+    assert settings.for_log(400, 4).learning_rate < settings.learning_rate

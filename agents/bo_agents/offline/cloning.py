@@ -6,22 +6,31 @@ from bo_agents.envs.simulator import Floats
 from bo_agents.offline.supervised import Network, fit, rows_of
 
 UPDATES = (30, 100, 300, 1000, 3000, 9000)
+LASSOS = (0.0, 0.7)
 CHECKED_ROWS = 20_000
+# In nats a row.
+WORTHWHILE = 1e-3
 
 
 def clone(states: Floats, targets: Floats) -> Network:
     """`targets` are `rows x actions`: probabilities, or 1 for the action taken.
 
-    Training lengthens while that predicts the last fifth of the rows better. Too short blurs the
-    baseline, too long learns its dice, and either way the copy scores less than the original.
+    Too little training blurs the baseline and too much learns its dice. Either way the copy earns
+    less than the original, so the last fifth of the rows chooses.
     """
-    cut = max(1, len(states) - min(len(states) // 5 + 1, CHECKED_ROWS))
-    best, lowest = UPDATES[0], np.inf
-    for updates in UPDATES:
-        network = fit(rows_of(states[:cut], targets[:cut]), updates, classify=True)
-        loss = -(targets[cut:] * np.log(network(states[cut:]) + 1e-9)).sum()
-        if loss >= lowest:
-            break
-        best, lowest = updates, loss
+    _, updates, lasso = min((*_best_length(states, targets, each), each) for each in LASSOS)
     # All the rows bear more training, and blur loses more return than it loses likelihood.
-    return fit(rows_of(states, targets), 2 * best, classify=True)
+    return fit(rows_of(states, targets), 2 * updates, classify=True, lasso=lasso)
+
+
+def _best_length(states: Floats, targets: Floats, lasso: float) -> tuple[float, int]:
+    """The lowest cross-entropy on the rows left out, and the updates that reach it."""
+    cut = len(states) - min(len(states) // 5, CHECKED_ROWS)
+    best = (np.inf, UPDATES[0])
+    for updates in UPDATES:
+        network = fit(rows_of(states[:cut], targets[:cut]), updates, classify=True, lasso=lasso)
+        loss = float(-(targets[cut:] * np.log(network(states[cut:]) + 1e-9)).sum(axis=1).mean())
+        if loss > best[0] - WORTHWHILE:
+            break
+        best = (loss, updates)
+    return best

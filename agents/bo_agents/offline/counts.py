@@ -1,7 +1,7 @@
 """Pseudo-counts for scaled states, with nothing to set by hand.
 
-Both kinds are calibrated alike: the median logged pair counts √rows / 10. That is about what the
-paper's hand-set radius gives on helicopter, so N∧ means much the same on any log.
+Both kinds are calibrated alike: the median logged pair counts √rows / 10, from 2 to 20. That is
+about what the paper's hand-set radius gives on helicopter, so N∧ means much the same on any log.
 """
 
 import math
@@ -58,7 +58,7 @@ class LearnedCounts:
 
 
 def typical_count(rows: int) -> float:
-    return max(2.0, math.sqrt(rows) / 10)
+    return min(max(2.0, math.sqrt(rows) / 10), 20.0)
 
 
 def scaled_counts(data: Transitions, shares: Policy, kind: str, radius_scale: float) -> Counts:

@@ -1,6 +1,7 @@
 """Score a policy on held-out episodes. Only its probabilities are used, never its critic."""
 
 import math
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -14,16 +15,30 @@ from bo_agents.offline.split import Episodes
 from bo_agents.threads import raise_if_cancelled
 
 GROUPS = 30
-# Q = V(x) + A(x, a). Each action has few rows, so A has fewer features than V, and is shrunk more.
-ACTION_FEATURES = 5
 STATE_RIDGE, ACTION_RIDGE = 1.0, 10.0
 # A log says next to nothing about taking an action more than this many times as often as it did.
 SUPPORT = 100
-# Rows count as the policy would act, within limits that keep a few from deciding the fit.
-LIGHTEST, HEAVIEST = 0.1, 10.0
 # Importance weights average 1. Far from that, the episodes that matter most were never logged, and
 # importance sampling is too biased to check anything.
 FEWEST_EFFECTIVE_EPISODES, WEIGHT_TOLERANCE = 10, 0.1
+
+
+class Capacity(NamedTuple):
+    """Q = V(x) + A(x, a). The errors measure noise and not bias, so as more rows shrink the noise,
+    a richer fit has to shrink the bias too.
+    """
+
+    components: int
+    action_features: int
+    """Each action has few rows, so A has fewer features than V, and a stronger ridge."""
+    heaviest: float
+    """Rows count as the policy would act, from 1 / this to this, so that a few cannot decide."""
+
+    @classmethod
+    def of(cls, rows: int, actions: int) -> Self:
+        components = min(max(16, rows // 250), 60)
+        action_features = min(max(5, min(rows // 64, 200) // actions), components)
+        return cls(components, action_features, min(max(10, rows / 200), SUPPORT))
 
 
 class Evaluator:
@@ -36,9 +51,10 @@ class Evaluator:
         self, training: Episodes, held_out: Episodes, baseline: Policy, horizon: int
     ) -> None:
         self._held_out, self._horizon, data = held_out, horizon, held_out.data
-        features = Features.learn(training)
-        self._now, self._next = features(data.states), features(data.next_states)
         self._baseline = baseline(data.states), baseline(data.next_states)
+        self._capacity = Capacity.of(*self._baseline[0].shape)
+        features = Features.learn(training, self._capacity.components)
+        self._now, self._next = features(data.states), features(data.next_states)
         self._taken = np.arange(len(data)), data.actions
         logged = held_out.propensities
         self._propensities = self._baseline[0][self._taken] + 1e-12 if logged is None else logged
@@ -64,8 +80,9 @@ class Evaluator:
             np.minimum(wanted, SUPPORT * logged)
             for wanted, logged in zip((now, onward), self._baseline, strict=True)
         )
-        weights = LIGHTEST + (1 - LIGHTEST) * np.minimum(ratios, HEAVIEST, dtype=np.float64)
-        reward = self._fit(now, onward, weights, ACTION_FEATURES)
+        heaviest = self._capacity.heaviest
+        weights = ratios.astype(np.float64).clip(1 / heaviest, heaviest)
+        reward = self._fit(now, onward, weights, self._capacity.action_features)
 
         log_ratios = np.bincount(self._held_out.numbers, np.log(ratios + 1e-30)).astype(np.float64)
         left_out = self._groups == np.arange(-1, len(self._rows))[:, None]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from bo_agents.baseline.supplied import read_baseline
 from bo_agents.datasets.counts import Counts
@@ -115,10 +116,11 @@ class LogExperience:
         return self.counts(self.data.states)[np.arange(len(self.data)), self.data.actions]
 
     def report(self, policy: Policy) -> Report:
-        with _PREPARING:
-            evaluator = self.stage.evaluator
         try:
-            return evaluator.report(policy)
+            # These matrices are small, and BLAS threads that spin on a busy machine slow them
+            # many times over. The limit is process-wide, hence the lock.
+            with _PREPARING, threadpool_limits(1, "blas"):
+                return self.stage.evaluator.report(policy)
         except FloatingPointError:
             return dict.fromkeys(("reward", "improvement"), math.nan)
 

@@ -38,7 +38,7 @@ def describe(settings: DataSettings) -> dict[str, object]:
     try:
         open_log(source)
     except LogError as error:
-        return facts | {"actions": table, "notes": [*log.notes, str(error)]}
+        return facts | {"actions": table, "notes": " ".join([*log.notes, str(error)])}
 
     experience = LogExperience(settings, confirming=False)
     counts = experience.counts
@@ -57,7 +57,7 @@ def describe(settings: DataSettings) -> dict[str, object]:
         if isinstance(counts, DistanceCounts)
         else "learned",
         "actions": table,
-        "notes": [*log.notes, *_warnings(sample >= n_wedge, n_wedge)],
+        "notes": " ".join([*log.notes, *_warnings(sample >= n_wedge, n_wedge)]) or "none",
     }
 
 

@@ -44,8 +44,11 @@ def rows_of(inputs: Floats, targets: Floats) -> Batches:
     return draw
 
 
-def fit(batches: Batches, updates: int, *, classify: bool) -> Network:
-    """By cross-entropy or squared error. The result depends on the data alone, not on a seed."""
+def fit(batches: Batches, updates: int, *, classify: bool, lasso: float = 0) -> Network:
+    """By cross-entropy or squared error. The result depends on the data alone, not on a seed.
+
+    `lasso` is a group lasso on the inputs, which silences the columns that predict nothing.
+    """
     rng = np.random.default_rng(0)
     features, outputs = (part.shape[1] for part in batches(rng, 2))
     sizes = [features, *HIDDEN, outputs]
@@ -60,4 +63,7 @@ def fit(batches: Batches, updates: int, *, classify: bool) -> Network:
         rate = LEARNING_RATE * (1 - update / updates)
         weights.flat.mul_(1 - rate * WEIGHT_DECAY)
         optimiser.step(gradient.flat, rate, update + 1)
+        if lasso:
+            first = weights.layers[0].weight
+            first.mul_((1 - rate * lasso / (first.norm(dim=1, keepdim=True) + 1e-12)).clamp_(min=0))
     return Network(weights.layers)

@@ -24,7 +24,8 @@ PAPER_PASSES = 500
 # A Gymnasium task may last hundreds of steps, over which the gaps between actions are small beside
 # their values. That takes more and gentler updates.
 GYMNASIUM_RECIPE = {"updates": 4000, "learning_rate": 0.005, "target_rate": 0.1}
-LONG_EPISODES = 100
+# The quick defaults were tuned on tasks within these limits.
+QUICK_EPISODE_LENGTH, QUICK_FEATURES = 100, 8
 
 
 class DqnSettings(DataSettings):
@@ -72,9 +73,9 @@ class DqnSettings(DataSettings):
             presets["updates"] = max(1, passes)
         return presets
 
-    def for_log(self, mean_length: float) -> Self:
-        """A log of long episodes gets the Gymnasium recipe, in whatever the user has not set."""
-        if mean_length <= LONG_EPISODES:
+    def for_log(self, mean_length: float, features: int) -> Self:
+        """Long episodes or many columns get the Gymnasium recipe, in what the user has not set."""
+        if mean_length <= QUICK_EPISODE_LENGTH and features <= QUICK_FEATURES:
             return self
         unset = GYMNASIUM_RECIPE.keys() - self.model_fields_set
         return self.model_copy(update={name: GYMNASIUM_RECIPE[name] for name in unset})

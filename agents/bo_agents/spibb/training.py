@@ -57,7 +57,8 @@ class Stack:
 
     def __init__(self, settings: DqnSettings, seeds: Sequence[int], confirming: bool) -> None:
         if settings.dataset:
-            settings = settings.for_log(open_log(Source.of(settings)).lengths.mean())
+            log = open_log(Source.of(settings))
+            settings = settings.for_log(log.lengths.mean(), len(log.state_names))
         self.settings, self.seeds, self.confirming = settings, seeds, confirming
         self._learner: Learner | None = None
 
