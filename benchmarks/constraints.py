@@ -65,12 +65,10 @@ def one_study(tuner: str, number: int, runs: int) -> tuple[bool, float, str]:
 
     def objective_of(trial: optuna.Trial) -> float:
         result = problem.train(suggest(trial, problem.space), 1000 * number + trial.number)
-        trial.set_user_attr("excess", result["cost"] - LIMIT)
+        trial.set_constraint("cost", result["cost"] - LIMIT)
         return result["reward"]
 
-    sampler = optuna.samplers.TPESampler(
-        seed=number, constraints_func=lambda trial: [trial.user_attrs["excess"]]
-    )
+    sampler = optuna.samplers.TPESampler(seed=number)
     peer = optuna.create_study(direction="maximize", sampler=sampler)
     peer.optimize(objective_of, n_trials=runs)
     return *problem.judge(peer.best_params), "no verdict"

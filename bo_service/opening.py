@@ -66,6 +66,8 @@ def _warm_started(
         best = [
             {**earlier.definition.settings, **earlier.trials[n].values} for n in ranking(earlier)
         ]
+        if not best:
+            raise InputError(f"{source}: [search] warm_start: {other} has no winner. Run it first.")
         borrowed = [_nearest(definition, values) for values in best[:WARM_START_TRIALS]]
     return definition.model_copy(
         update={"search": definition.search.model_copy(update={"borrowed": borrowed})}

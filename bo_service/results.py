@@ -1,11 +1,12 @@
 """A study's results, as users read them."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from bo_service.core.budget import spending
+from bo_service.core.errors import InputError, suggest
 from bo_service.core.history import History
 from bo_service.core.records import Choice, Run
 from bo_service.core.verdict import Verdict, judge
@@ -56,7 +57,7 @@ def best_of(history: History, choice: Choice, notes: tuple[str, ...]) -> Best:
         len(history.results(choice.trial, objective.formula)),
         raw_trial,
         raw_score,
-        None if raw_trial == choice.trial else _passed_over(history, raw_trial),
+        None if raw_trial == choice.trial else _passed_over(history, raw_trial, choice.trial),
         choice.feasible,
         choice.chance,
         dict(zip(objective.subject_to, choice.constraints, strict=True)),
@@ -65,28 +66,66 @@ def best_of(history: History, choice: Choice, notes: tuple[str, ...]) -> Best:
     )
 
 
-def best_raw(history: History) -> tuple[int, float] | None:
+def check_scorable(history: History) -> None:
+    """Refuse an objective that none of the complete runs can answer."""
+    objective = history.definition.objective
+    complete = [run for run in history.search_runs if run.state == "complete"]
+    reported = dict.fromkeys(name for run in complete for name in run.result)
+    for metric in objective.metrics if complete else ():
+        if metric not in reported:
+            raise InputError(
+                f"no run of {history.name} reported {metric}. {suggest(metric, reported)}"
+            )
+    most = max(map(len, history.by_trial.values()), default=0)
+    if complete and most < objective.runs_needed:
+        raise InputError(
+            f'{history.name}: "{objective}" needs at least {objective.runs_needed} runs a trial, '
+            f"and no trial has more than {most}. Use the mean, or run more trials with "
+            f"seeds = {objective.runs_needed}."
+        )
+
+
+def best_raw(
+    history: History, feasible: bool = False, among: Iterable[int] | None = None
+) -> tuple[int, float] | None:
+    """The best raw score; with `feasible`, among trials whose own runs meet the constraints."""
     formula = history.definition.objective.formula
     scores = [
-        (n, score) for n in history.by_trial if (score := history.score(n, formula)) is not None
+        (n, score)
+        for n in among or history.by_trial
+        if not (feasible and _broken(history, n))
+        and (score := history.score(n, formula)) is not None
     ]
     return max(scores, key=lambda pair: formula.sign * pair[1], default=None)
 
 
-def _passed_over(history: History, trial: int) -> str:
+def _broken(history: History, trial: int) -> str | None:
+    """A constraint that the trial's own runs break."""
+    for limit in history.definition.objective.constraints:
+        if (value := history.score(trial, limit.formula)) is not None and limit.margin(value) < 0:
+            return limit.text
+    return None
+
+
+def _passed_over(history: History, trial: int, winner: int) -> str:
     runs = history.by_trial[trial]
     if not history.inside(history.trials[trial]):
         return "it lies outside today's space"
     limits = history.definition.objective.constraints
-    for limit in limits:
-        if (value := history.score(trial, limit.formula)) is not None and limit.margin(value) < 0:
-            return f"it breaks {limit.text}"
+    if broken := _broken(history, trial):
+        rival, score = best_raw(history, feasible=True) or (winner, 0.0)
+        if rival == winner:
+            return f"it breaks {broken}"
+        why = _passed_over(history, rival, winner)
+        return f"it breaks {broken}. Within the limits it is {score:.4g}, in trial {rival}: {why}"
     if failed := sum(run.state == "failed" for run in runs):
         return f"{failed} of its {len(runs)} runs failed"
-    luck = (
-        "given the noise between seeds and its neighbours' scores, the model puts that down to luck"
+    luck = "given the noise between seeds and its neighbours' scores, its lead is put down to luck"
+    return (
+        f"the model is less than 90% sure that it meets the constraints or, {luck}"
+        if limits
+        else luck
     )
-    return f"{luck}, or is unsure that it meets the constraints" if limits else luck
 
 
 @dataclass(frozen=True)

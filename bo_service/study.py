@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from bo_service.core.definition import MAX_SEEDS, Definition
 from bo_service.core.edits import set_budget
-from bo_service.core.errors import InputError, StudyError, suggest
+from bo_service.core.errors import InputError, StudyError
 from bo_service.core.history import History
 from bo_service.core.reading import read_dict
 from bo_service.core.records import Choice, Decision, Report, Run
 from bo_service.core.verdict import Verdict
 from bo_service.opening import Source, open_study
-from bo_service.results import Best, best_of, runs_table, trials_table
+from bo_service.results import Best, best_of, check_scorable, runs_table, trials_table
 from bo_service.store.store import Store
 from bo_service.trainers.agent import ask_agent, find_agent, located
 from bo_service.trainers.inline import TrainFunction
@@ -76,6 +76,7 @@ class Study:
         """Search until the budget is spent, then train the winner on fresh seeds."""
         trainer = make_trainer(self.history.definition, train)
         Worker(self._dispatcher, trainer, progress).work(("search", "confirm"))
+        check_scorable(self.history)
         return self.best()
 
     def set_budget(
@@ -243,19 +244,15 @@ class Study:
             maximize, minimize = old.maximize, old.minimize
         limits = old.subject_to if subject_to is None else subject_to
         objective = {"maximize": maximize, "minimize": minimize, "subject_to": limits}
-        most = max((len(runs) for runs in history.by_trial.values()), default=1)
-        budget = {"trials": 1, "seeds": min(most, MAX_SEEDS)}
-        definition = self._varied(objective=objective, budget=budget)
-        reported = {name: None for run in history.search_runs for name in run.result}
-        for metric in definition.objective.metrics:
-            if metric not in reported:
-                raise InputError(
-                    f"no run of {self.name} reported {metric}. {suggest(metric, reported)}"
-                )
+        # The budget is set aside only while the formulas are read: it still shapes the GP.
+        read = self._varied(objective=objective, budget={"trials": 1, "seeds": MAX_SEEDS})
+        definition = history.definition.model_copy(update={"objective": read.objective})
         edition = replace(
             history.editions[-1], definition=definition, revision=history.revision + 1
         )
-        return replace(history, editions=(*history.editions[:-1], edition))
+        rescored = replace(history, editions=(*history.editions[:-1], edition))
+        check_scorable(rescored)
+        return rescored
 
 
 def _choice(history: History) -> tuple[Choice | None, tuple[str, ...]]:

@@ -8,9 +8,10 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
 from bo_service.cli.output import count, duration, number, params_text
-from bo_service.core.budget import confirm_size, spending
+from bo_service.core.budget import confirm_size, room_under_caps, spending
 from bo_service.core.history import History
 from bo_service.core.records import Decision, Run
+from bo_service.results import best_raw
 
 
 class Reporter:
@@ -20,7 +21,9 @@ class Reporter:
         self._revision = history.revision
         self._decisions = len(history.decisions)
         self._notes: set[str] = set()
-        self._leader: tuple[int, float] | None = None
+        self._leader = best_raw(history, feasible=True)
+        if history.decisions:
+            self._follow(history.decisions[-1])
         self._began, self._progress = time.monotonic(), spending(history).progress
 
     def say(self, line: str) -> None:
@@ -41,37 +44,33 @@ class Reporter:
             for trial, run in ended.items()
             if trial not in busy and run.purpose == "search" and run.state != "stopped"
         ]
-        for run in done:
-            self._follow_raw_scores(history, run.trial)
+        # Where no model names a leader, the best raw score that meets the constraints leads.
+        if done and not history.decisions[-1].choice:
+            rivals = [run.trial for run in done] + ([self._leader[0]] if self._leader else [])
+            self._leader = best_raw(history, feasible=True, among=rivals)
         status, progress = self._status(history)
         for run in done:
             self.say(f"{_outcome(history, run)}  [{status}]")
         self._bar.update(self._task, description=status, completed=progress)
 
-    def _announce(self, history: History, decision: Decision) -> None:
-        if decision.choice:
-            choice = decision.choice
+    def _follow(self, decision: Decision) -> None:
+        if choice := decision.choice:
             self._leader = (choice.trial, choice.estimate) if choice.feasible else None
+
+    def _announce(self, history: History, decision: Decision) -> None:
+        self._follow(decision)
         for note in decision.notes:
             if note not in self._notes:
                 self._notes.add(note)
                 self.say(f"note: {note}")
         if decision.kind == "confirm" and history.decisions[decision.number - 1].kind != "confirm":
-            seeds = max(decision.runs, confirm_size(history) if history.ending else 0)
+            seeds, room = decision.runs, room_under_caps(history) + decision.runs
+            if history.definition.budget.max_total and seeds == 1:
+                seeds = int(max(1, min(confirm_size(history), room)))
             cost = duration(seeds * _seconds_per_run(history))
             self.say(
                 f"Confirming trial {decision.trial} on {count(seeds, 'fresh seed')}: about {cost}."
             )
-
-    def _follow_raw_scores(self, history: History, trial: int) -> None:
-        """Until the model names a leader, the best raw score that meets the constraints leads."""
-        objective, score = history.definition.objective, history.score(trial)
-        if score is None or history.decisions[-1].choice:
-            return
-        values = [(limit, history.score(trial, limit.formula)) for limit in objective.constraints]
-        met = all(value is not None and limit.margin(value) >= 0 for limit, value in values)
-        if met and (self._leader is None or objective.formula.sign * (score - self._leader[1]) > 0):
-            self._leader = trial, score
 
     def _status(self, history: History) -> tuple[str, float]:
         leader = self._leader

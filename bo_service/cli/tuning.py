@@ -39,6 +39,8 @@ def run(
     from bo_service.study import Study
 
     _check_workers(workers)
+    if not file.suffix and not file.exists():
+        raise InputError(f"there is no file {file}. For a stored study, use `resume {file}`.")
     _run(Study.open(file, store), store, json)
 
 
@@ -82,20 +84,23 @@ def _check_workers(workers: int) -> None:
 
 def _run(study: "Study", store: str | None, json: bool) -> None:
     from bo_service.cli.progress import reporting
-    from bo_service.core.budget import confirm_size
+    from bo_service.core.budget import confirm_size, spending
 
     history = study.history
+    left = spending(history)
+    over = history.ending or left.spent or min(left.runs_left, left.trials_left) < 1
     with _resumable("resume", study.name, store), reporting(history, json) as reporter:
         reporter.say(f"{study.name}: {history.definition.objective}")
         edition = history.editions[-1]
         for change in edition.changes if edition.revision == history.revision else ():
             reporter.say(f"  edited {change}")
         if history.trials:
-            state = "the search is over" if history.ending else "carrying on"
+            state = "the search is over" if over else "carrying on"
             reporter.say(f"{count(len(history.trials), 'trial')} stored; {state}.")
-        if not history.ending and (seeds := confirm_size(history)):
+        if not over and (seeds := confirm_size(history)):
+            most = "up to " if history.definition.budget.max_total else ""
             reporter.say(
-                f"After the search, the winner gets {count(seeds, 'more run')} on fresh seeds "
+                f"After the search, the winner gets {most}{count(seeds, 'run')} on fresh seeds "
                 "(confirm = 0 skips them)."
             )
         study.run(progress=reporter)
@@ -106,6 +111,7 @@ def _run(study: "Study", store: str | None, json: bool) -> None:
 
 def _finish(study: "Study", store: str | None, json: bool) -> None:
     from bo_service.cli.answer import answer_json, print_answer
+    from bo_service.core.budget import spending
 
     best, history = study.nearest(), study.history
     if json:
@@ -114,13 +120,18 @@ def _finish(study: "Study", store: str | None, json: bool) -> None:
     print()
     print_answer(best, history.definition.objective.formula.text)
     budget = history.definition.budget.model_dump(include={"trials", "runs", "minutes"})
+    used = {"trials": len(history.by_trial), "runs": round(spending(history).runs), "minutes": 0}
     more = [
-        word for key, total in budget.items() if total for word in (f"--{key}", f"{2 * total:.10g}")
+        word
+        for key, total in budget.items()
+        if total
+        for word in (f"--{key}", f"{2 * max(total, used[key]):.10g}")
     ]
-    steps = {
-        "see the posterior": ("plot", "--out", "posterior.png"),
-        "search longer": ("resume", *more),
-    }
+    steps: dict[str, tuple[str, ...]] = {"see the posterior": ("plot", "--out", "posterior.png")}
+    if spending(history).capped:
+        print("To search longer, raise max_total in the study file.")
+    else:
+        steps["search longer"] = ("resume", *more)
     if best and best.feasible and (best.verdict is None or best.verdict.outcome == "inconclusive"):
         steps["test on more fresh seeds"] = ("confirm",)
     print("\nNext:")

@@ -19,6 +19,7 @@ class Spending:
     `horizon` is how many runs the search should plan for in all, and `planned` how many of them
     were still to come when the definition last changed. `progress` runs from 0 to 1.
     `limit` says which budget is the first to end, and `spent` that nothing more can run.
+    `capped` says that this budget is a `max_total`.
     """
 
     runs: float
@@ -29,6 +30,7 @@ class Spending:
     progress: float
     limit: str
     spent: bool
+    capped: bool
 
 
 def charge(run: Run, history: History) -> float:
@@ -51,6 +53,7 @@ def spending(history: History) -> Spending:
     runs_left = round(limits[tightest] - runs, 9)
     trials_left = (budget.trials or math.inf) - len(history.by_trial)
 
+    capped = tightest != next(iter(limits)) and trials_left > 0
     horizon = min(limits[tightest], _runs_for_trials(history))
     limit = f"all {budget.trials} trials are done" if trials_left <= 0 else f"{tightest} is spent"
     spent = runs_left <= 0
@@ -64,7 +67,7 @@ def spending(history: History) -> Spending:
     )
     planned = horizon - sum(charge(run, history) for run in _before_last_edit(history))
     return Spending(
-        runs, runs_left, trials_left, horizon, planned, min(1.0, max(shares)), limit, spent
+        runs, runs_left, trials_left, horizon, planned, min(1.0, max(shares)), limit, spent, capped
     )
 
 

@@ -34,13 +34,10 @@ def edit(history: History, new: Definition, defaults: Params, source: str) -> Ch
     change = _next_edition(history, new, raised)
     if change is None:
         return None
-    # Once a setting is tuned, each old trial must say what it was; and the other way round.
+    # For a setting that is tuned, or ever was, each old trial must say what it ran with.
     before = {**defaults, **current.definition.settings}
-    tuned = {
-        name: before[name]
-        for name in new.space
-        if name not in current.definition.space and name in before
-    }
+    varied = (_ever_tuned(history) | new.space.keys()) - current.definition.space.keys()
+    tuned = {name: value for name, value in before.items() if name in varied}
     trials = [
         replace(trial, fixed={**missing, **trial.fixed})
         for trial in history.trials
@@ -79,7 +76,8 @@ def _incomparable(history: History, new: Definition, defaults: Params) -> Iterat
         if ours:
             yield f"[space] {name} is removed without a value for it under [settings]"
     before, after = {**defaults, **old.settings}, {**defaults, **new.settings}
-    for name in sorted((before.keys() | after.keys()) - old.space.keys() - new.space.keys()):
+    modelled = old.space.keys() | new.space.keys() | (_ever_tuned(history) & after.keys())
+    for name in sorted((before.keys() | after.keys()) - modelled):
         if name not in before and not ours:
             continue
         was, now = (json.dumps(side[name]) if name in side else "unset" for side in (before, after))
@@ -91,6 +89,10 @@ def _incomparable(history: History, new: Definition, defaults: Params) -> Iterat
             yield f"[settings] {name} changes from {was} to {now}"
     if old.agent and old.fingerprint != new.fingerprint:
         yield CHANGED_FILES
+
+
+def _ever_tuned(history: History) -> set[str]:
+    return {name for edition in history.editions for name in edition.definition.space}
 
 
 def _trainer(definition: Definition) -> tuple[Any, ...]:

@@ -20,4 +20,4 @@ def suggest(word: str, known: Iterable[str]) -> str:
     if not names:
         return "There are none."
     shown = list(names.values())
-    return f"Use one of: {', '.join(shown[:30])}{', ...' if len(shown) > 30 else ''}."
+    return f"Use one of: {', '.join(shown[:12])}{', ...' if len(shown) > 12 else ''}."

@@ -24,6 +24,8 @@ _LIKE_A_RESULT = re.compile(
     re.I,
 )
 
+BACKTICKS = "A name with a / goes in backticks: '`eval/reward`'."
+
 
 @dataclass
 class Roles:
@@ -56,7 +58,8 @@ def named_by(flag: str, words: Sequence[str], names: Mapping[str, str]) -> dict[
         )
         if not found:
             known = map(quote, names.values()) if flag == _OBJECTIVE else names.values()
-            raise InputError(f"{flag}: no column is named {word}. {suggest(word, known)}")
+            hint = f" {BACKTICKS}" if flag == _OBJECTIVE and "/" in "".join(names.values()) else ""
+            raise InputError(f"{flag}: no column is named {word}. {suggest(word, known)}{hint}")
         picked |= found
     return picked
 

@@ -14,7 +14,7 @@ def title(data: PosteriorData) -> str:
     trials = "trial" if data.after == 1 else f"{data.after} trials"
     if data.proposed:
         return f"{data.study}: the GP that proposed trial {data.after}, from the first {trials}"
-    return f"{data.study}: a GP fitted to the first {trials}, only to be shown"
+    return f"{data.study}: a GP fitted to the first {trials}, which proposed nothing"
 
 
 def captions(data: PosteriorData) -> Iterator[str]:

@@ -20,6 +20,8 @@ from bo_service.plots.slicing import Sweep
 
 STRIP, GAP = 0.11, 0.035
 MAX_TICKS, MAX_LABEL = 16, 24
+# The width of a tick label's character, as a share of the range.
+CHARACTER = 0.035
 UNUSED = "unused"
 Trace = tuple[Array, NDArray[np.int64]]
 
@@ -76,7 +78,10 @@ class Ruler:
         count = sweep.unused + len(sweep.listed)
         ticks = list(zip(self._places, self._labels[:count], strict=False))
         ticks = ticks[:: max(1, math.ceil(count / MAX_TICKS))]
-        ticks += [(float(self._position(v)), f"{v:.12g}") for v in self._round_numbers()]
+        for place, text in ((float(self._position(v)), f"{v:.12g}") for v in self._round_numbers()):
+            # A long label at the range's start would run into the last strip's.
+            if not ticks or place - ticks[-1][0] > CHARACTER * (len(text) + len(ticks[-1][1])) / 2:
+                ticks.append((place, text))
         title = f"{sweep.name} (log scale)" if sweep.log else sweep.name
         return Scale(title, (float(self.strips[0].edges[0]), 1.0), ticks)
 

@@ -97,7 +97,7 @@ def _first_untried(history: History, units: Array, shape: float = 1.0) -> Params
     drawn = (encoding.params(points, row) for row in range(len(points)))
     first = encoding.params(points)
     space = history.definition.space
-    if any(
+    if all(trial.params != first for trial in history.trials) and any(
         space[name].size == np.inf and space[name].in_range(v) and v not in space[name].also
         for name, v in first.items()
     ):

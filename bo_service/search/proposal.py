@@ -14,17 +14,23 @@ CANDIDATES = 256
 PARENTS = 6
 POLISHED = 3
 POLISH_STEPS = 12
+ELBOW_ROOM = 0.02
 
 
 def propose(belief: Belief, rng: np.random.Generator) -> tuple[Points, float] | None:
     """Random points, then changes to the best trials and the best points, then a gradient climb."""
     encoding = belief.encoding
     taken = {row.tobytes() for row in belief.tried.numpy().round(9)}
+    # A noisy trial that already has several seeds gains little from a twin.
+    noisy = belief.objective.gp.kernel.final_noise > 0.01
+    crowded = noisy and (belief.history.definition.seeds or 1) > 1
 
     def ranked(points: Points) -> tuple[Points, Array]:
         points = encoding.settle(points)
         features = belief.features(points)
         values = belief.log_acquisition(features).nan_to_num(-1e300).numpy()
+        if crowded:
+            values -= 100.0 * (torch.cdist(features, belief.tried).amin(-1) < ELBOW_ROOM).numpy()
         first = {row.tobytes(): i for i, row in enumerate(features.numpy().round(9))}
         new = np.array([i for key, i in first.items() if key not in taken], dtype=int)
         order = new[np.argsort(-values[new], kind="stable")]

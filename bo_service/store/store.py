@@ -44,6 +44,8 @@ class Store:
         if history := self.find(name):
             return history
         names = self.names()
+        if name.endswith(".toml"):
+            raise InputError(f"{name} is a file. Give the study's name, as `list` shows it.")
         hint = suggest(name, names) if names else "It holds none: check --store, or `run` a file."
         raise InputError(f"{self.database.label} has no study named {name}. {hint}")
 

@@ -45,11 +45,13 @@ def summaries(database: Database) -> list[Summary]:
             ).first()
             current = last if last and last.revision > edited else None
             choice = current.choice if current else None
-            direction = "maximize" if "maximize" in written["objective"] else "minimize"
+            goal = written["objective"]
+            direction = "maximize" if "maximize" in goal else "minimize"
+            limits = ", ".join(goal.get("subject_to", ()))
             found.append(
                 Summary(
                     study.name,
-                    f"{direction} {written['objective'][direction]}",
+                    f"{direction} {goal[direction]}" + (f" subject to {limits}" if limits else ""),
                     current is not None and current.kind == "end" and not busy,
                     trials,
                     runs,

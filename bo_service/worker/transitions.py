@@ -5,7 +5,6 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bo_service.core.errors import suggest
 from bo_service.core.history import Change, History
 from bo_service.core.records import Decision, Lease, Purpose, Report, Run, State, Trial
 from bo_service.core.seeds import run_seed
@@ -72,7 +71,7 @@ def missing_metric(history: History, result: Report) -> str | None:
         if name not in result:
             return (
                 f"the study needs the metric {name}, which the run's last report lacks. "
-                + suggest(name, result)
+                f"It holds: {', '.join(list(result)[:20])}."
             )
     return None
 

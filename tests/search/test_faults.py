@@ -142,3 +142,29 @@ def test_a_fit_that_fails_is_recorded_and_the_study_goes_on(open_study, monkeypa
     study = open_study(budget={"trials": 8, "seeds": 1})
     assert "could not be fitted" in study.run(peak).notes[0]
     assert len(study.trials()) == 8
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_several_lucky_runs_do_not_hide_one_another(open_study, seed):
+    calls = []
+
+    def train(params, seed):
+        calls.append(seed)
+        return peak(params, seed) + 100 * (len(calls) in (2, 4, 15))
+
+    best = open_study(seed=seed, budget={"runs": 26}).run(train)
+    assert best.params["x"] == pytest.approx(0.7, abs=0.1)
+
+
+def test_noisy_trials_with_several_seeds_are_not_proposed_twice(open_study):
+    study = open_study(budget={"trials": 16, "seeds": 3})
+    study.run(lambda params, seed: peak(params, seed) + noise(seed + 1, 0.05))
+    assert np.diff(np.sort(study.trials().x)).min() > 0.015
+
+
+def test_the_best_raw_score_within_the_limits_is_explained_too(open_study):
+    first = [{"x": x} for x in (0.1, 0.499, 0.9)]
+    study = open_study(objective=LIMITED, try_first=first, budget={"trials": 3, "seeds": 1})
+    best = study.run(lambda params, seed: {"reward": params["x"], "cost": 50 * params["x"]})
+    assert best.trial == 0
+    assert "breaks cost <= 25" in best.passed_over and "in trial 1" in best.passed_over

@@ -146,3 +146,18 @@ def test_the_wheel_runs_the_starter_study_outside_the_checkout(tmp_path):
         in command(tmp_path, "policy", "mine", "--out", "policy", **options).stdout
     )
     assert list((tmp_path / "policy").glob("*.safetensors"))
+
+
+def test_best_so_far_remembers_the_trials_before_a_resume(user, project):
+    study = user.open()
+    study.tell(study.ask(), 50.0)
+    study.tell(study.ask(), 50.0)
+    lines = command(project, "run", "study.toml").stdout.splitlines()
+    assert "best so far 50, trial 0" in next(line for line in lines if line.startswith("trial 1"))
+
+
+def test_a_capped_study_says_how_many_seeds_confirm_it_and_how_to_go_on(user, project):
+    user.define(function="train.py:train", budget={"runs": 40, "max_total": {"cost": 360}})
+    printed = command(project, "run", "study.toml").stdout
+    assert "on 3 fresh seeds: about" in printed and "Verdict on 3 fresh seeds" in printed
+    assert "raise max_total" in printed and "resume" not in printed

@@ -153,3 +153,33 @@ def test_an_imported_study_gets_exactly_its_remaining_trials(tmp_path):
     trials = study.trials()
     assert len(trials) == 29
     assert trials.runs.sum() <= 27 + 6
+
+
+def test_a_once_tuned_setting_can_be_corrected(open_study):
+    open_study(space=X | {"y": {"choices": [0.1, 0.5]}}, budget=trials(6)).run(train)
+    open_study(settings={"y": 0.77}, budget=trials(7)).run(train)
+    study = open_study(settings={"y": 0.1}, budget=trials(7))
+    assert study.trials().y[6] == 0.77
+    assert study.trials().y[study.best().trial] == 0.1
+
+
+@pytest.mark.parametrize(
+    ("formula", "words"), [("rewrd", "Did you mean reward"), ("reward - std(reward)", "seeds = 2")]
+)
+def test_an_edited_objective_that_no_run_can_answer_names_the_cause(open_study, formula, words):
+    open_study().run(train)
+    with pytest.raises(InputError, match=words):
+        open_study(objective={"maximize": formula}, budget={"trials": 6, "seeds": 2}).run(train)
+
+
+def test_rescoring_by_the_same_objective_gives_the_same_answer(open_study):
+    study = open_study(budget={"runs": 10})
+    best = study.run(lambda params, seed: [train(params, seed)] * 10)
+    assert study.best(maximize="reward") == best
+
+
+def test_a_warm_start_and_the_design_do_not_repeat_a_point(open_study):
+    open_study("old", budget=trials(2)).run(train)
+    study = open_study("new", search={"warm_start": "old"})
+    study.run(train)
+    assert study.trials().x.is_unique

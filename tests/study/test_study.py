@@ -68,7 +68,7 @@ def test_a_tail_objective_prefers_the_steady_setting(open_study):
 
 
 def test_a_misspelt_metric_stops_the_study_at_once_and_keeps_the_run(open_study):
-    with pytest.raises(InputError, match="Did you mean reward"):
+    with pytest.raises(InputError, match=r"metric rewrd.*holds: reward"):
         open_study(objective={"maximize": "rewrd"}).run(noisy)
     study = open_study()
     assert study.trials().score.notna().tolist() == [True]
