@@ -56,7 +56,8 @@ def summarise(runs: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
         row |= {"Runs": len(done), "Failed": len(point) - len(done)}
         if len(done):
             # Runs on one dataset are not independent, so the error is taken across datasets.
-            unit = "dataset_seed" if "dataset_seed" in done else "seed"
+            several = "dataset_seed" in done and done["dataset_seed"].nunique() > 1
+            unit = "dataset_seed" if several else "seed"
             row["error"] = done.groupby(unit)["reward"].mean().sem()
             for prefix, metric in (("", "reward"), ("Baseline ", "baseline_reward")):
                 scores = done[metric].to_numpy()

@@ -42,7 +42,7 @@ def test_the_command_draws_a_figure_and_trains_nothing_twice(paper, tmp_path, mo
     monkeypatch.setattr(sys, "argv", ["paper", "one_dataset", "--quick", "--out", str(tmp_path)])
     paper.main()
     tables = (tmp_path / "tables.md").read_text(encoding="utf-8")
-    assert "| 8 | 2 |" in tables
+    assert "| 8 | 2 |" in tables and "nan" not in tables
     assert (tmp_path / "paper-one-dataset.png").read_bytes().startswith(b"\x89PNG")
 
     monkeypatch.setattr("bo_agents.spibb.training.train", None)
