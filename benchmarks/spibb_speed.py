@@ -1,10 +1,11 @@
 """CPU seconds for one SPIBB-DQN policy: ours, beside the authors' recipe as a plain PyTorch loop.
 
 Ours pays for its dataset, its counts, and 1,000 episodes each of the policy and the baseline, with
-an empty cache. The plain loop pays for its updates alone.
+an empty cache. The plain loop pays for its updates alone. Neither pays for imports.
 """
 
 import copy
+import importlib
 import os
 import statistics
 import time
@@ -85,6 +86,7 @@ def main() -> None:
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     torch.manual_seed(0)
+    importlib.import_module(SPIBB_DQN.module)
 
     per_update = plain_seconds_per_update()
     updates = PASSES * DATASET_SIZE // BATCH
