@@ -12,6 +12,9 @@ demo: .venv/.installed
 test: .venv/.dev-installed
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8
 
+paper: .venv/.installed
+	$(BIN)/python benchmarks/paper.py
+
 lint: .venv/.dev-installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check

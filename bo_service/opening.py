@@ -14,7 +14,7 @@ from bo_service.core.reading import read_dict, read_file
 from bo_service.core.records import Edition
 from bo_service.core.space import is_number
 from bo_service.store.store import Store
-from bo_service.trainers.agent import default_settings, with_agent_facts
+from bo_service.trainers.agent import full_settings, with_agent_facts
 from bo_service.trainers.selection import check_trainer
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
@@ -42,9 +42,8 @@ def _define(store: Store, definition: Definition, source: str) -> History:
         history = store.add(
             History("", (Edition(0, definition, time.time(), revision=1),), revision=1)
         )
-    defaults = default_settings(definition)
     history = history or store.load(definition.name)
-    return store.update(history, lambda current: edit(current, definition, defaults, source))
+    return store.update(history, lambda current: edit(current, definition, full_settings, source))
 
 
 def _warm_started(

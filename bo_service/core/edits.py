@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,20 +12,21 @@ from bo_service.core.history import Change, History
 from bo_service.core.records import Edition
 from bo_service.core.space import Params, value_key
 
+Settings = Callable[[Definition], Params]
 CHANGED_FILES = "the contents of the files that the agent reads have changed"
 
 
-def edit(history: History, new: Definition, defaults: Params, source: str) -> Change | None:
+def edit(history: History, new: Definition, settings_of: Settings, source: str) -> Change | None:
     """What to store so that the study carries on under `new`; None where nothing differs.
 
-    `defaults` holds the values that the trainer is known to use for settings that are left out.
+    `settings_of` gives a definition's settings, with the trainer's defaults where they are known.
     """
     current = history.editions[-1]
     asked = new.budget.model_dump()
     raised = {key: value for key, value in current.raised.items() if value > (asked[key] or 0)}
     new = new.model_copy(update={"budget": new.budget.model_copy(update=raised)})
     if any(run.state in ("complete", "paused", "stopped") for run in history.runs):
-        for problem in _incomparable(history, new, defaults):
+        for problem in _incomparable(history, new, settings_of):
             raise InputError(
                 f"{source}: {problem}, so the runs of {history.name} could not be compared with "
                 "new ones. Undo that, or give the study a new name and start it from this one "
@@ -35,7 +36,7 @@ def edit(history: History, new: Definition, defaults: Params, source: str) -> Ch
     if change is None:
         return None
     # For a setting that is tuned, or ever was, each old trial must say what it ran with.
-    before = {**defaults, **current.definition.settings}
+    before = settings_of(current.definition)
     varied = (_ever_tuned(history) | new.space.keys()) - current.definition.space.keys()
     tuned = {name: value for name, value in before.items() if name in varied}
     trials = [
@@ -65,7 +66,7 @@ def _next_edition(history: History, new: Definition, raised: Mapping[str, float]
     return Change(editions=[Edition(len(history.editions), new, time.time(), changes, raised)])
 
 
-def _incomparable(history: History, new: Definition, defaults: Params) -> Iterator[str]:
+def _incomparable(history: History, new: Definition, settings_of: Settings) -> Iterator[str]:
     old = history.definition
     ours = any(run.decision is not None and run.state == "complete" for run in history.runs)
     if old.trainer and new.trainer and _trainer(old) != _trainer(new):
@@ -75,7 +76,7 @@ def _incomparable(history: History, new: Definition, defaults: Params) -> Iterat
     for name in old.space.keys() - new.space.keys() - new.settings.keys():
         if ours:
             yield f"[space] {name} is removed without a value for it under [settings]"
-    before, after = {**defaults, **old.settings}, {**defaults, **new.settings}
+    before, after = settings_of(old), settings_of(new)
     modelled = old.space.keys() | new.space.keys() | (_ever_tuned(history) & after.keys())
     for name in sorted((before.keys() | after.keys()) - modelled):
         if name not in before and not ours:

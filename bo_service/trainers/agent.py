@@ -92,21 +92,18 @@ def find_agent(name: str) -> Agent:
     return agent
 
 
-def default_settings(definition: Definition) -> dict[str, Any]:
-    """What the definition's agent, if it has one, uses for settings that are left out."""
+def full_settings(definition: Definition) -> dict[str, Any]:
+    """The fixed settings, and what an agent uses for the rest, which may depend on them."""
     if definition.agent is None:
-        return {}
-    fields = find_agent(definition.agent).settings.model_fields
-    return {
-        name: field.get_default(call_default_factory=True)
-        for name, field in fields.items()
-        if not field.is_required()
-    }
+        return definition.settings
+    agent = find_agent(definition.agent)
+    given = located(agent, definition.settings, definition.folder)
+    return check_settings(agent, given, "[settings]").model_dump(mode="json") | definition.settings
 
 
-def check_settings(agent: Agent, params: Params, place: str) -> None:
+def check_settings(agent: Agent, params: Params, place: str) -> BaseModel:
     try:
-        agent.settings.model_validate(params)
+        return agent.settings.model_validate(params)
     except ValidationError as error:
         problem = error.errors()[0]
         name = str(problem["loc"][0]) if problem["loc"] else ""

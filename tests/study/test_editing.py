@@ -183,3 +183,12 @@ def test_a_warm_start_and_the_design_do_not_repeat_a_point(open_study):
     study = open_study("new", search={"warm_start": "old"})
     study.run(train)
     assert study.trials().x.is_unique
+
+
+def test_a_default_made_tunable_is_the_one_that_the_old_trials_ran_with(open_study):
+    sections = {"agent": "dqn", "settings": {"recipe": "paper"}, "budget": trials(1)}
+    space = {"discount": {"low": 0.8, "high": 0.9}}
+    study = open_study(space=space, **sections)
+    study.tell(study.ask(), 1.0)
+    study = open_study(space=space | {"batch_size": {"choices": [32, 64]}}, **sections)
+    assert study.trials().batch_size[0] == 32
