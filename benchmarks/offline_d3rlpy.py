@@ -1,6 +1,6 @@
-"""SPIBB-DQN beside d3rlpy's DQN and discrete CQL, untuned, on the same helicopter logs.
+"""SPIBB-DQN beside d3rlpy's DQN and discrete CQL, on the same helicopter logs.
 
-d3rlpy pins its own Gymnasium, so install it in a separate environment. All three have two hidden
+d3rlpy pins its own Gymnasium, so install it in a separate environment. All have two hidden
 layers of 64 units, batches of 192, standardised states, a discount of 0.9, and one core.
 """
 
@@ -8,6 +8,7 @@ import argparse
 import math
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import d3rlpy
@@ -23,17 +24,16 @@ from bo_agents.spibb import SPIBB_DQN
 
 ENV, ACTIONS, EPISODES = "helicopter", 9, 3000
 SHARED = {"width": 64, "depth": 2, "batch_size": 192, "discount": 0.9}
-THEIRS = {"d3rlpy DQN": d3rlpy.algos.DQNConfig, "d3rlpy CQL": d3rlpy.algos.DiscreteCQLConfig}
 
 
-def ours(log: pd.DataFrame, seed: int, updates: int) -> tuple[float, float]:
+def ours(n_wedge: float, log: pd.DataFrame, seed: int, updates: int) -> tuple[float, float]:
     """The reward with the default number of updates, and updates a CPU second over `updates`.
 
     The timing is of a second policy from the log, so counts and the baseline are already there.
     """
     with tempfile.TemporaryDirectory() as folder:
         log.to_csv(path := Path(folder, "log.csv"), index=False)
-        params = SHARED | {"dataset": str(path)}
+        params = SHARED | {"dataset": str(path), "n_wedge": n_wedge}
         SPIBB_DQN.save_policy(params, seed, folder)
         reward = true_reward(ENV, load_policy(folder).probabilities, EPISODES)
         started = time.process_time()
@@ -62,21 +62,29 @@ def theirs(config: type, log: pd.DataFrame, seed: int, updates: int) -> tuple[fl
     return true_reward(ENV, lambda states: greedy[algorithm.predict(states)], EPISODES), rate
 
 
+AGENTS = {
+    "spibb-5": partial(ours, 5),
+    "spibb-2": partial(ours, 2),
+    "d3rlpy-dqn": partial(theirs, d3rlpy.algos.DQNConfig),
+    "d3rlpy-cql": partial(theirs, d3rlpy.algos.DiscreteCQLConfig),
+}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--logs", type=int, default=20)
     parser.add_argument("--first-log", type=int, default=2000)
-    parser.add_argument("--updates", type=int, default=3000)
+    parser.add_argument("--updates", type=int, default=2000)
+    parser.add_argument("--agents", nargs="+", choices=AGENTS, default=list(AGENTS))
     args = parser.parse_args()
     torch.set_num_threads(1)
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(40))
 
-    results: dict[str, list] = {name: [] for name in ("spibb-dqn", *THEIRS)}
+    results: dict[str, list] = {name: [] for name in args.agents}
     for seed in range(args.first_log, args.first_log + args.logs):
         log = simulated_log(ENV, 10_000, seed)
-        results["spibb-dqn"].append(ours(log, seed, args.updates))
-        for name, config in THEIRS.items():
-            results[name].append(theirs(config, log, seed, args.updates))
+        for name, runs in results.items():
+            runs.append(AGENTS[name](log, seed, args.updates))
         print(seed, {name: round(runs[-1][0], 2) for name, runs in results.items()}, flush=True)
 
     print("| Agent | Mean ± standard error | 10% CVaR | Updates a CPU second |\n|---|---|---|---|")

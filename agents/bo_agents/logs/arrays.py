@@ -35,7 +35,7 @@ def read_npz(path: Path, columns: Columns) -> Rows:
 
 def read_hdf5(path: Path, columns: Columns) -> Rows:
     try:
-        import h5py  # type: ignore[import-untyped, import-not-found, unused-ignore]
+        import h5py
     except ImportError:
         raise LogError('HDF5 files need h5py. Run pip install ".[datasets]".') from None
 
