@@ -7,6 +7,8 @@ from bo_service.core.intervals import Interval
 from bo_service.core.verdict import Verdict
 from bo_service.results import Best
 
+FEW_RUNS = 5
+
 
 def answer_json(best: Best | None) -> dict[str, Any]:
     if best and best.feasible:
@@ -58,6 +60,13 @@ def print_verdict(verdict: Verdict, estimated: bool) -> None:
     ]
     if rows:
         print_table(["", "estimate", "95% interval"], rows, indent="  ")
+    if verdict.runs < FEW_RUNS:
+        print(f"  Intervals from fewer than {FEW_RUNS} runs are very wide; `confirm` adds more.")
+    if estimated:
+        print("  The intervals allow for noise, and not for the estimator's bias.")
+    weighted = verdict.metrics.get("effective_episodes")
+    if estimated and weighted and weighted.mean < 10:
+        print("  With under 10 effective episodes, importance_reward is no check on that bias.")
 
 
 def _ends(found: Interval) -> str:

@@ -81,10 +81,13 @@ def policy(
     from bo_service.cli.answer import print_answer
 
     study = stored_study(name, store)
+    replaces = (out / "policy.json").exists()
     run, best = study.save_policy(out), study.best()
     print_answer(best, study.history.definition.objective.formula.text)
     if best and not best.verdict:
-        print("There is no verdict: `confirm` trains the winner on fresh seeds.")
+        print("There is no verdict, so no gain is shown. `confirm` gives one on fresh seeds.")
+    if replaces:
+        print(f"The policy that was in {out} has been replaced.")
     print(f"\nSaved the policy of seed {run.seed}: bo_agents.load_policy({str(out)!r})")
 
 

@@ -54,8 +54,12 @@ def resume(
     json: JsonOption = False,
 ) -> None:
     """Carry on with a stored study, by its name alone."""
+    from bo_service.trainers.selection import make_trainer
+
     _check_workers(workers)
     study = stored_study(name, store)
+    # A resume that is refused must not change the budget.
+    make_trainer(study.history.definition).close()
     study.set_budget(trials, runs, minutes)
     _run(study, store, json)
 

@@ -13,7 +13,7 @@ from bo_service.core.records import Edition
 from bo_service.core.space import Params, value_key
 
 Settings = Callable[[Definition], Params]
-CHANGED_FILES = "the contents of the files that the agent reads have changed"
+CHANGED_FILES = "the contents of a file named under [settings], such as the log, have changed"
 
 
 def edit(history: History, new: Definition, settings_of: Settings, source: str) -> Change | None:

@@ -6,7 +6,13 @@ from pathlib import Path
 from bo_service.core.definition import Definition
 from bo_service.core.edits import CHANGED_FILES
 from bo_service.core.errors import InputError
-from bo_service.trainers.agent import AgentTrainer, check_definition, find_agent, with_agent_facts
+from bo_service.trainers.agent import (
+    AgentTrainer,
+    check_definition,
+    find_agent,
+    located,
+    with_agent_facts,
+)
 from bo_service.trainers.command import CommandTrainer
 from bo_service.trainers.function import FunctionTrainer
 from bo_service.trainers.inline import InlineTrainer, TrainFunction
@@ -28,7 +34,7 @@ def make_trainer(definition: Definition, train: TrainFunction | None = None) -> 
         trainer = _named_trainer(definition, definition.name)
         if with_agent_facts(definition).fingerprint != definition.fingerprint:
             raise InputError(
-                f"{definition.name}: {CHANGED_FILES}. Put them back, or start a new study."
+                f"{definition.name}: {CHANGED_FILES}. Put the old one back, or start a new study."
             )
         return trainer
     raise InputError(
@@ -37,11 +43,20 @@ def make_trainer(definition: Definition, train: TrainFunction | None = None) -> 
     )
 
 
+def _check_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        raise InputError(
+            f"there is no folder {folder}. If the study file has moved, run it from there."
+        )
+
+
 def _named_trainer(definition: Definition, source: str) -> Trainer:
     folder, minutes = Path(definition.folder or ".").absolute(), definition.budget.minutes_per_run
     try:
         if definition.agent is not None:
             agent = find_agent(definition.agent)
+            if located(agent, definition.settings, definition.folder) != definition.settings:
+                _check_folder(folder)
             check_definition(definition, agent)
             return AgentTrainer(agent, definition)
         if os.name != "posix":
@@ -49,10 +64,7 @@ def _named_trainer(definition: Definition, source: str) -> Trainer:
                 "function and command need Linux, macOS or WSL. "
                 "Pass the function to study.run() instead."
             )
-        if not folder.is_dir():
-            raise InputError(
-                f"there is no folder {folder}. If the study file has moved, run it from there."
-            )
+        _check_folder(folder)
         if definition.function is not None:
             check_function(definition.function, folder)
             return FunctionTrainer(definition.function, folder, minutes)

@@ -161,3 +161,10 @@ def test_a_capped_study_says_how_many_seeds_confirm_it_and_how_to_go_on(user, pr
     printed = command(project, "run", "study.toml").stdout
     assert "on 3 fresh seeds: about" in printed and "Verdict on 3 fresh seeds" in printed
     assert "raise max_total" in printed and "resume" not in printed
+
+
+def test_a_resume_that_is_refused_leaves_the_budget_alone(user, project):
+    study = user.open()
+    (project / "train.py").unlink()
+    command(project, "resume", "study", "--trials", "9", status=2)
+    assert study.history.definition.budget.trials == 3

@@ -26,6 +26,8 @@ class Spaces:
     """What a log calls its actions; empty for an environment, which numbers them."""
     double: bool = False
     """Whether states keep double precision, for a policy that scales them itself."""
+    state_names: Sequence[str] = ()
+    """A log's state columns, in the order in which an observation holds them."""
 
     @property
     def features(self) -> int:

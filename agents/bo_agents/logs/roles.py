@@ -63,12 +63,24 @@ def assign(names: Sequence[str], columns: Columns) -> dict[str, list[str]]:
             twins = [form.format(plain(name)) for name in roles["obs"]]
             if known.keys() >= set(twins):
                 roles["next_obs"] = [known[twin] for twin in twins]
+    elif "obs" in roles:
+        roles["next_obs"] = _paired(roles["obs"], roles["next_obs"])
     if missing := [role for role in REQUIRED if not roles.get(role)]:
         raise LogError(
             f"nothing is named {' or '.join(missing)}; the names are {listed(names)}. Say which "
             f'to use, as in columns = {{ {missing[0]} = "my_name" }}.'
         )
     return {role: held for role, held in roles.items() if held}
+
+
+def _paired(states: Sequence[str], next_states: list[str]) -> list[str]:
+    """The next state's columns in the state's order, where their names tell which is which."""
+    prefix = "|".join(sorted(f"{ALIASES['next_obs']} {ALIASES['obs']}".split(), key=len)[::-1])
+    ends = {name: re.sub(rf"^({prefix})_", "", plain(name)) for name in (*states, *next_states)}
+    by_end = {ends[name]: name for name in next_states}
+    if len(by_end) == len(next_states) and sorted(by_end) == sorted(ends[name] for name in states):
+        return [by_end[ends[name]] for name in states]
+    return next_states
 
 
 def listed(names: Sequence[str], most: int = 12) -> str:
@@ -92,9 +104,9 @@ def _customary(alias: str, names: Sequence[str], role: str) -> list[str]:
     if role not in (*VECTORS, "action"):
         return []
     numbered = {n: m[1] for n in names if (m := re.fullmatch(rf"{alias}_?(\d+)", plain(n)))}
-    # Sorted, so that states and next states pair up in whatever order the file has them.
     found = sorted(numbered, key=lambda name: int(numbered[name]))
     if role in VECTORS and len(alias) > 2:
         worded = [n for n in names if plain(n).startswith(f"{alias}_") and n not in numbered]
-        found += sorted(worded, key=plain)
+        # A state's columns keep the file's order, in which the user will pass them to the policy.
+        found += sorted(worded, key=plain) if role == "prob" else worded
     return found

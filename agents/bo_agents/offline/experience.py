@@ -42,7 +42,13 @@ class Stage:
         self.training = Episodes.of(log, training, self.scale)
         self.held_out = Episodes.of(log, held_out, self.scale)
         names = log.action_names
-        self.spaces = Spaces((log.states.shape[1],), len(names), action_names=names, double=True)
+        self.spaces = Spaces(
+            (log.states.shape[1],),
+            len(names),
+            action_names=names,
+            double=True,
+            state_names=log.state_names,
+        )
         if log.probabilities is None:
             targets = np.eye(len(names), dtype=np.float32)[log.actions[training]]
         else:

@@ -24,6 +24,11 @@ class Actor:
         first = self.spaces.first_action
         return self.spaces.action_names or range(first, first + self.spaces.actions)
 
+    @property
+    def state_names(self) -> Sequence[str]:
+        """For a policy from a log, the columns that an observation holds, in order."""
+        return self.spaces.state_names
+
     def probabilities(self, observations: ArrayLike) -> Floats:
         """`actions` for one observation; `n x actions` for `n` of them."""
         probabilities = self.policy(self.spaces.states(observations))

@@ -1,0 +1,23 @@
+"""The order of a state's columns is the order in which users call their policy."""
+
+import numpy as np
+import pandas as pd
+
+import bo_agents
+from bo_agents.logs import read_log
+from bo_agents.spibb import SPIBB_DQN
+
+
+def test_named_state_columns_keep_the_files_order_and_pair_up_by_name(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"episode": np.arange(120), "action": np.arange(120) % 2, "terminated": 1})
+    for name in ("obs_x", "obs_angle", "next_obs_angle", "next_obs_x", "reward"):
+        table[name] = rng.normal(size=120)
+    table.to_csv(tmp_path / "log.csv", index=False)
+
+    log = read_log(tmp_path / "log.csv")
+    np.testing.assert_allclose(log.states, table[["obs_x", "obs_angle"]])
+    np.testing.assert_allclose(log.next_states, table[["next_obs_x", "next_obs_angle"]])
+
+    SPIBB_DQN.save_policy({"dataset": str(tmp_path / "log.csv"), "updates": 5}, 0, tmp_path / "p")
+    assert bo_agents.load_policy(tmp_path / "p").state_names == ("obs_x", "obs_angle")
