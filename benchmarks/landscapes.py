@@ -18,7 +18,7 @@ from harness import LANDSCAPES, cached_map, fresh_study, mean_and_error, print_t
 sys.path.insert(0, str(LANDSCAPES))
 import landscape
 
-# No default was chosen by its results on these tables.
+# The defaults were chosen on the other five tables.
 HELD_OUT = ("minigrid_door_key_ppo", "box2d_lunar_lander_dqn", "brax_halfcheetah_sac")
 OURS = {"ours": "botorch", "ours-final": "botorch", "ax": "ax", "spsa": "spsa"}
 PEERS = ("random", "tpe", "tpe-3", "tpe-pruner", "optuna-gp")
