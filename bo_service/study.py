@@ -1,4 +1,4 @@
-"""The public object. The command line calls nothing else."""
+"""The public object, through which the command line works too."""
 
 import os
 from collections.abc import Sequence

@@ -124,7 +124,8 @@ def _finish(study: "Study", store: str | None, json: bool) -> None:
     print()
     print_answer(best, history.definition.objective.formula.text)
     budget = history.definition.budget.model_dump(include={"trials", "runs", "minutes"})
-    used = {"trials": len(history.by_trial), "runs": round(spending(history).runs), "minutes": 0}
+    spent = spending(history)
+    used = {"trials": len(history.by_trial), "runs": round(spent.runs), "minutes": 0}
     more = [
         word
         for key, total in budget.items()
@@ -132,7 +133,7 @@ def _finish(study: "Study", store: str | None, json: bool) -> None:
         for word in (f"--{key}", f"{2 * max(total, used[key]):.10g}")
     ]
     steps: dict[str, tuple[str, ...]] = {"see the posterior": ("plot", "--out", "posterior.png")}
-    if spending(history).capped:
+    if spent.capped:
         print("To search longer, raise max_total in the study file.")
     else:
         steps["search longer"] = ("resume", *more)

@@ -15,7 +15,7 @@ from bo_service.search.choice import winner
 from bo_service.search.contenders import best_contender
 from bo_service.search.decide import EXHAUSTED
 from bo_service.search.design import generator
-from bo_service.search.opening import half_way, open_study, sobol
+from bo_service.search.opening import half_way, opening_run, sobol
 from bo_service.search.outliers import twins
 from bo_service.search.plan import Plan
 from bo_service.search.proposal import beside, propose
@@ -36,7 +36,7 @@ MAX_PAUSED = 4
 def allocate(history: History, spent: Spending, can_pause: bool) -> Decision:
     with one_thread():
         plan = Plan(history, spent, can_pause)
-        decision = open_study(plan)
+        decision = opening_run(plan)
         opening = decision is not None
         if decision is None and plan.belief:
             decision = _check_outlier(plan, plan.belief) or _improve(plan, plan.belief)

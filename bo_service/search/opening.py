@@ -21,7 +21,7 @@ TO_THE_END, TO_THE_END_LAG = 0.16, 12
 PREDICTIVE = 0.4
 
 
-def open_study(plan: Plan) -> Decision | None:
+def opening_run(plan: Plan) -> Decision | None:
     """The next run of the opening; None once it is over."""
     history, size = plan.history, _design_size(plan)
     if any(decision.kind in ("propose", "seed") for decision in history.decisions):

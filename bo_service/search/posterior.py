@@ -64,7 +64,9 @@ def posterior_after(history: History, after: int | None = None) -> Posterior:
     if decision:
         then = history.as_of(decision.seen)
     else:
-        then = history if after == count else history.as_of(_settled(history, after)).first(after)
+        then = (
+            history if after == count else history.as_of(_imported_at(history, after)).first(after)
+        )
     stored = decision.gp if decision else None
     with one_thread():
         belief = believe(then, stored=stored)
@@ -84,6 +86,6 @@ def posterior_after(history: History, after: int | None = None) -> Posterior:
         )
 
 
-def _settled(history: History, after: int) -> int:
+def _imported_at(history: History, after: int) -> int:
     """The revision at which an imported trial came in."""
     return next(run.marks[0][0] for run in history.runs if run.trial >= after)
