@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from bo_agents.devices import DeviceSetting
+
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "tiny": {
@@ -101,6 +103,7 @@ class LambdaSettings(BaseModel):
         default=None, description="Another interpreter, in which the environment runs."
     )
     images: bool = Field(default=False, description="Learn from 64×64 images.")
+    device: DeviceSetting = "auto"
     action_repeat: int = Field(default=1, ge=1, le=100, description="Steps for each decision.")
     action_scale: tuple[Rate, ...] = Field(
         default=(1.0,), description="The share of each action's range that is used."

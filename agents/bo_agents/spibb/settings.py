@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
+from bo_agents.devices import DeviceSetting
 from bo_agents.envs import SIMULATORS
 from bo_agents.task import DataSettings
 
@@ -57,6 +58,7 @@ class DqnSettings(DataSettings):
     reports: int = Field(
         default=1, ge=1, le=1000, description="Evenly spaced reports; the last is the result."
     )
+    device: DeviceSetting = "auto"
 
     @classmethod
     def presets(cls, given: dict[str, Any]) -> dict[str, Any]:
