@@ -9,7 +9,7 @@ import uuid
 from collections.abc import Mapping
 from typing import Any
 
-from bo_service.core.errors import InputError, StudyError
+from bo_service.core.errors import InputError, StudyError, install_command
 from bo_service.crew import Deaths, Member, order_for, watch
 from bo_service.worker.dispatcher import Dispatcher
 from bo_service.worker.loop import WAIT_SECONDS, Progress
@@ -25,9 +25,8 @@ def supervise_on_dask(
     try:
         from distributed import Client
     except ImportError:
-        raise InputError(
-            '--dask needs Dask. In the project\'s folder, type: pip install ".[dask]"'
-        ) from None
+        command = install_command("distributed>=2024.8")
+        raise InputError(f"--dask needs Dask. Install it: {command}") from None
     if isinstance(cluster, Client):
         _supervise(dispatcher, cluster, workers, progress)
         return

@@ -22,7 +22,7 @@ from bo_service.plots.best_so_far import MEANING, Step, best_at, best_so_far, be
 from bo_service.plots.chart import Chart
 from bo_service.study import Study
 from bo_service.trainers.inline import TrainFunction
-from bo_service.trainers.selection import check_trainer, make_trainer
+from bo_service.trainers.selection import check_own, make_trainer
 
 ENGINES: tuple[str, ...] = get_args(Search.model_fields["engine"].annotation)
 DEFAULT_ENGINES = ("botorch", "random", "spsa")
@@ -101,7 +101,7 @@ def compare(
     found: dict[str, list[Repeat]] = {engine: [] for engine in engines}
     _check(original, list(found), repeats)
     if train is None and original.trainer:
-        check_trainer(original, original.name)
+        check_own(original, original.name)
     else:
         make_trainer(original, train).close()
     runs, budget = _equal_budget(original)

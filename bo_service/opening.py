@@ -16,9 +16,8 @@ from bo_service.core.reading import read_dict, read_file
 from bo_service.core.records import Edition
 from bo_service.core.space import is_number
 from bo_service.core.storage import Storage
-from bo_service.trainers.agent import with_agent_facts
 from bo_service.trainers.approval import approve, relocate, settings_beside
-from bo_service.trainers.selection import check_trainer
+from bo_service.trainers.selection import check_own
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 WARM_START_TRIALS = 5
@@ -40,13 +39,12 @@ def open_study(store: Storage, source: Source, launched: bool = False) -> Histor
 
 
 def _define(store: Storage, definition: Definition, source: str, launched: bool) -> History:
-    check_trainer(definition, source)
+    definition = check_own(definition, source)
     if launched and definition.trainer:
         # With no writable home this process can still train; another will ask for approval.
         with suppress(OSError):
             approve(definition)
             relocate(definition, None)
-    definition = with_agent_facts(definition)
     history = store.find(definition.name)
     definition = _warm_started(store, definition, history, source)
     if history is None:

@@ -1,7 +1,6 @@
 """The public object, through which the command line works too."""
 
 import os
-import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -30,14 +29,15 @@ from bo_service.results import (
     runs_table,
     trials_table,
 )
-from bo_service.trainers.agent import ask_agent, find_agent, located
-from bo_service.trainers.approval import approve, as_here, check_approved, relocate
+from bo_service.trainers.approval import approve, relocate
 from bo_service.trainers.inline import TrainFunction
 from bo_service.trainers.protocol import Job, RunError, as_report, describe_failure, reports_of
-from bo_service.trainers.selection import make_trainer
+from bo_service.trainers.selection import check_stored, make_trainer
 from bo_service.worker.dispatcher import Dispatcher
 from bo_service.worker.loop import Progress, Worker
 from bo_service.worker.patience import patiently
+from bo_service.worker.repeat import repeat
+from bo_service.worker.saving import save_policy
 from bo_service.worker.transitions import missing_metric, told
 
 if TYPE_CHECKING:
@@ -92,27 +92,33 @@ class Study:
         *,
         workers: int | None = None,
         dask: Any = None,
+        checked: bool = False,
     ) -> Best | None:
         """Search until the budget is spent, then train the winner on fresh seeds.
 
         More than one of `workers` are each a process, here or on the cluster `dask`: a scheduler's
         address, a cluster or a client. By default there is one here, or one for each of Dask's.
+        `checked` says that the trainer's files have been checked just now, as `open` does.
         """
         check_count(workers)
-        apart = dask is not None or (workers or 1) > 1
-        if apart and train is not None:
+        if train is not None and (dask is not None or (workers or 1) > 1):
             raise InputError(
                 "a function that is passed to run() is called in this process alone. For more "
                 'workers, name it in the definition, as in function = "train.py:train".'
             )
-        trainer = make_trainer(self.history.definition, train)
-        self.lift_stop()
         if dask is not None:
+            # Nothing trains on this machine, which may lack the cluster's GPUs.
+            if not checked:
+                check_stored(self.history.definition)
+            self.lift_stop()
             supervise_on_dask(self._dispatcher, dask, workers, progress)
-        elif workers and apart:
-            supervise(self._dispatcher, workers, progress)
         else:
-            Worker(self._dispatcher, trainer, progress).work(("search", "confirm"))
+            trainer = make_trainer(self.history.definition, train, checked)
+            self.lift_stop()
+            if workers and workers > 1:
+                supervise(self._dispatcher, workers, progress)
+            else:
+                Worker(self._dispatcher, trainer, progress).work(("search", "confirm"))
         check_scorable(patiently(self._dispatcher.refresh))
         return patiently(self.best)
 
@@ -244,49 +250,13 @@ class Study:
     ) -> list[tuple[Run, Report]]:
         """Train a trial's runs again from their seeds. Gives each stored run beside the new result,
         and stores nothing."""
-        from bo_service.worker.repeat import repeat
-
         trainer = make_trainer(self.history.definition, train)
         return repeat(self._dispatcher, trainer, trial, seed)
 
     def save_policy(self, folder: str | os.PathLike[str], trial: int | None = None) -> Run:
-        """Save the policy of the winner's best run, or that trial's, for `bo_agents.load_policy`.
-
-        Where the run has left none in its folder, it is trained again.
-        """
-        history = self.history
-        definition = history.definition
-        agent = find_agent(definition.agent) if definition.agent else None
-        if agent is None:
-            raise InputError(
-                f"{self.name} has no agent that saves policies. Your own trainer can save its "
-                "policy in each run's folder."
-            )
-        runs = policy_runs(history, trial)
-        retrains = hasattr(agent, "save_policy")
-        for run in runs[:1] if retrains else runs:
-            self._dispatcher.fetch_files([run])
-            if (left := self.store.run_folder(history, run) / "policy").is_dir():
-                shutil.copytree(left, folder, dirs_exist_ok=True)
-                return run
-        if not retrains:
-            raise InputError(
-                f"no run of trial {runs[0].trial} has left a policy under "
-                f"{self.store.folder(history)}, and {definition.agent} cannot save one afterwards. "
-                "If the runs were trained elsewhere, copy their folders there."
-            )
-        run = next((run for run in runs if run.seed is not None), runs[0])
-        if run.seed is None:
-            raise InputError(
-                f"trial {run.trial} was imported without seeds, so its runs cannot be trained "
-                "again. Save another trial's policy."
-            )
-        make_trainer(definition).close()
-        params = self._dispatcher.job(run).params
-        check_approved(definition, params)
-        params = located(agent, params, as_here(definition).folder)
-        ask_agent(agent, "save_policy", params, run.seed, Path(folder))
-        return run
+        """Save the policy of the winner's best run, or that trial's: the `policy` folder that the
+        run has left in its own. Where it has left none, an agent trains it again."""
+        return save_policy(self._dispatcher, policy_runs(self.history, trial), Path(folder))
 
     def trials(self) -> "pd.DataFrame":
         return trials_table(self.history)

@@ -10,11 +10,13 @@ import textwrap
 import time
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from bo_service import Study
+from bo_service.trainers.agent import GROUP, find_agent
 
 # The tests share a private PostgreSQL server and the fault harness with the benchmarks.
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
@@ -131,6 +133,23 @@ def open_study(store_location):
         return Study.open(definition, store=store_location)
 
     return open_it
+
+
+@pytest.fixture
+def install_agent(tmp_path, monkeypatch):
+    """Names an object in the agents' entry-point group, as another package would."""
+
+    def install(name, agent):
+        info = tmp_path / "site" / f"{name}-1.dist-info"
+        info.mkdir(parents=True)
+        (info / "METADATA").write_text(f"Name: {name}\nVersion: 1\n")
+        (info / "entry_points.txt").write_text(f"[{GROUP}]\n{name} = {name}_agent:AGENT\n")
+        monkeypatch.setitem(sys.modules, f"{name}_agent", SimpleNamespace(AGENT=agent))
+        monkeypatch.syspath_prepend(info.parent)
+        return agent
+
+    yield install
+    find_agent.cache_clear()
 
 
 @pytest.fixture(scope="session")

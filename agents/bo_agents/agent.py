@@ -5,26 +5,30 @@ from dataclasses import dataclass
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
+from typing import ClassVar
 
 from pydantic import BaseModel
 
-from bo_agents.task import ONLY_FOR_ENVIRONMENTS, TaskSettings
+from bo_agents.task import TaskSettings
+
+Params = Mapping[str, object]
+Names = ClassVar[tuple[str, ...]]
 
 
 @dataclass(frozen=True)
-class Agent:
+class AnyAgent:
+    """docs/adding-an-agent.md explains the members that a tuner reads."""
+
     settings: type[BaseModel]
     module: str
     """Holds `train(settings, seeds)` and `trained_policy(settings, seed)`. It is imported on first
     use, so that checking settings does not pay for importing torch."""
-    metrics: tuple[str, ...] = ("reward", "baseline_reward", "improvement")
-    shares_seeds: bool = True
-    """Using the same seeds again saves work: a seed's dataset and counts are cached."""
-    paths: tuple[str, ...] = ("baseline",)
-    """The settings that name files."""
+
+    modules: Names = ("env",)
+    placement: Names = ()
 
     def train(
-        self, params: Mapping[str, object], seeds: Sequence[int], **options: object
+        self, params: Params, seeds: Sequence[int], **options: object
     ) -> Iterator[list[dict[str, float]]]:
         """Train one policy for each seed. Yields `reports` times, each time one report a seed.
 
@@ -34,23 +38,38 @@ class Agent:
         settings = self.settings.model_validate(dict(params))
         return import_module(self.module).train(settings, seeds, **options)
 
-    def save_policy(
-        self, params: Mapping[str, object], seed: int, folder: str | PathLike[str]
-    ) -> None:
+    def save_policy(self, params: Params, seed: int, folder: str | PathLike[str]) -> None:
         """Train that seed, and write its policy for `bo_agents.load_policy`."""
         from bo_agents.policies.files import write_policy
 
         settings = self.settings.model_validate(dict(params))
         policy = import_module(self.module).trained_policy(settings, seed)
-        unused = set(ONLY_FOR_ENVIRONMENTS) if params.get("dataset") else None
-        origin = {"settings": settings.model_dump(exclude=unused), "seed": seed}
+        origin = {"settings": settings.model_dump(exclude=self._unrecorded(params)), "seed": seed}
         write_policy(policy, Path(folder), origin)
 
-    def fingerprint(self, params: Mapping[str, object]) -> str | None:
+    def _unrecorded(self, params: Params) -> set[str]:
+        """The settings that say nothing about a policy."""
+        return set(self.placement)
+
+
+@dataclass(frozen=True)
+class BatchAgent(AnyAgent):
+    """One that learns from the transitions that a baseline has logged."""
+
+    settings: type[TaskSettings]
+
+    metrics: Names = ("reward", "baseline_reward", "improvement")
+    paths: Names = ("baseline",)
+    # A seed's dataset and counts are cached.
+    shares_seeds = True
+
+    def fingerprint(self, params: Params) -> str | None:
         """A digest of the files that the settings name, so that a changed one is noticed."""
-        settings = self.settings.model_validate(dict(params))
-        if not isinstance(settings, TaskSettings):
+        if not any(params.get(name) for name in self.paths):
             return None
         from bo_agents.offline.files import fingerprint
 
-        return fingerprint(settings)
+        return fingerprint(self.settings.model_validate(dict(params)))
+
+
+Agent = BatchAgent

@@ -9,9 +9,10 @@ import typer
 
 from bo_service.cli.options import JsonOption, Name, StoreOption, stored_study
 from bo_service.cli.output import number, print_json, print_table, value_text
-from bo_service.core.errors import InputError
+from bo_service.core.errors import InputError, as_input_errors
 
 if TYPE_CHECKING:
+    from bo_service.core.space import Params
     from bo_service.trainers.agent import Agent
 
 Settings = Annotated[
@@ -27,7 +28,9 @@ def train(
     json: JsonOption = False,
 ) -> None:
     """Train an agent without a study."""
-    found, params = _checked(agent, settings)
+    found, params = _validated(agent, settings)
+    with as_input_errors():
+        found.check(params)
     numbers = list(range(first_seed, first_seed + seeds))
     *_, results = found.train(params, numbers)
     if json:
@@ -53,10 +56,9 @@ def check_dataset(
     json: JsonOption = False,
 ) -> None:
     """Say what was read from a log, and how well each action is covered."""
-    from bo_service.trainers.agent import ask_agent
-
-    agent, params = _checked("spibb-dqn", settings, dataset=file)
-    facts = ask_agent(agent, "describe", params)
+    agent, params = _validated("spibb-dqn", settings, dataset=file)
+    with as_input_errors():
+        facts = agent.describe(params)
     if json:
         print_json(facts)
         return
@@ -84,31 +86,31 @@ def policy(
     from bo_service.cli.answer import print_answer, print_other_trial
 
     study = stored_study(name, store)
-    replaces = (out / "policy.json").exists()
+    definition, replaces = study.history.definition, (out / "policy.json").exists()
     run, best = study.save_policy(out, trial), study.best()
     if best and best.trial == run.trial:
-        print_answer(best, study.history.definition.objective.formula.text)
+        print_answer(best, definition.objective.formula.text)
         if not best.verdict:
             print("There is no verdict, so no gain is shown. `confirm` gives one on fresh seeds.")
     else:
         print_other_trial(study.history, run.trial)
     if replaces:
         print(f"The policy that was in {out} has been replaced.")
-    print(f"\nSaved the policy of seed {run.seed}: bo_agents.load_policy({str(out)!r})")
+    use = f": bo_agents.load_policy({str(out)!r})" if definition.agent else f" in {out}"
+    print(f"\nSaved the policy of seed {run.seed}{use}")
 
 
 def _text(value: Any) -> str:
     return value if isinstance(value, str) else value_text(value)
 
 
-def _checked(name: str, settings: list[str] | None, **given: str) -> tuple["Agent", dict[str, Any]]:
-    from bo_service.trainers.agent import ask_agent, check_settings, find_agent, located
+def _validated(name: str, settings: list[str] | None, **given: str) -> tuple["Agent", "Params"]:
+    from bo_service.trainers.agent import check_settings, find_agent
+    from bo_service.trainers.agent_trainer import prepared
 
     agent = find_agent(name)
-    params = located(agent, dict(map(_setting, settings or [])) | given, None)
+    params = prepared(agent, dict(map(_setting, settings or [])) | given, None)
     check_settings(agent, params, "--set")
-    if not given:
-        ask_agent(agent, "check", params)
     return agent, params
 
 

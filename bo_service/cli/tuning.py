@@ -66,12 +66,15 @@ def resume(
 ) -> None:
     """Carry on with a stored study, by its name alone."""
     from bo_service.crew import check_count
-    from bo_service.trainers.selection import make_trainer
+    from bo_service.trainers.selection import check_stored, make_trainer
 
     check_count(workers)
     study = stored_study(name, store)
     # A resume that is refused must not change the budget.
-    make_trainer(study.history.definition).close()
+    if dask is None:
+        make_trainer(study.history.definition).close()
+    else:
+        check_stored(study.history.definition)
     study.set_budget(trials, runs, minutes)
     _run(study, store, json, workers, dask)
 
@@ -114,7 +117,7 @@ def _run(
                 f"After the search, the winner gets {most}{count(seeds, 'run')} on fresh seeds "
                 "(confirm = 0 skips them)."
             )
-        study.run(progress=reporter, workers=workers, dask=dask)
+        study.run(progress=reporter, workers=workers, dask=dask, checked=True)
     if study.history.control.stopped:
         again = command_line("resume", study.name, store)
         print(f"Stopped on request; nothing is lost. Carry on with: {again}", file=sys.stderr)

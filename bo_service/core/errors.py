@@ -1,7 +1,10 @@
 """The errors that users see. Each message says where, what, and what to do."""
 
 import re
-from collections.abc import Iterable
+import shlex
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -19,6 +22,20 @@ class StoreAwayError(StudyError):
 
 class DeletedError(StudyError):
     """The study is no longer in the store."""
+
+
+@contextmanager
+def as_input_errors(source: str | None = None) -> Iterator[None]:
+    """A ValueError in the block is the user's mistake, which lies in `source`."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(f"{source}: {error}" if source else str(error)) from None
+
+
+def install_command(requirement: str) -> str:
+    """What adds a library to this very environment, however the tuner came into it."""
+    return shlex.join([sys.executable, "-m", "pip", "install", requirement])
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

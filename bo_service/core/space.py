@@ -97,6 +97,11 @@ class Parameter(Section):
         return self.choices if self.choices is not None else [self.cast(v) for v in self.also]
 
     @property
+    def extremes(self) -> list[Any]:
+        """The listed values, and both ends of a range."""
+        return [*self.points, *(self.bounds if self.choices is None else ())]
+
+    @property
     def size(self) -> float:
         """How many values there are; infinite for a real range."""
         if self.choices is not None:

@@ -13,7 +13,7 @@ import torch
 
 from bo_service.core.budget import Spending
 from bo_service.core.definition import Definition
-from bo_service.core.errors import InputError
+from bo_service.core.errors import InputError, install_command
 from bo_service.core.history import History
 from bo_service.core.records import Decision
 from bo_service.core.space import Params, params_key, parents_first, value_key, wanted_values
@@ -63,10 +63,8 @@ def _untried(client: Any, history: History) -> Decision | None:
 def to_ax(history: History) -> Any:
     """An Ax `Client` with the study's space, objective, constraints and the trials inside them."""
     if find_spec("ax") is None:
-        raise InputError(
-            f"{history.name}: Ax is not installed. "
-            'In the project\'s folder, type: pip install ".[ax]"'
-        )
+        command = install_command("ax-platform>=1.3,<1.4")
+        raise InputError(f"{history.name}: Ax is not installed. Install it: {command}")
     with _quietly():
         from ax.api.client import Client
 

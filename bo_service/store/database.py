@@ -15,7 +15,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, t
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
-from bo_service.core.errors import InputError, StoreAwayError, StudyError
+from bo_service.core.errors import InputError, StoreAwayError, StudyError, install_command
 from bo_service.store.address import read_url, shown
 from bo_service.store.tables import VERSION, VERSION_TABLE
 from bo_service.store.trouble import RESTORE, DamageError, ReadOnlyError, explained
@@ -168,10 +168,8 @@ def _engine(url: URL) -> Engine:
     except (ArgumentError, ImportError) as error:
         remedy = "Give a SQLite path or a PostgreSQL URL."
         if backend == "postgresql":
-            remedy = (
-                "PostgreSQL needs postgresql://... and, in the project's folder: "
-                'pip install ".[postgres]"'
-            )
+            command = install_command("psycopg[binary]>=3.2")
+            remedy = f"PostgreSQL needs postgresql://... and its driver: {command}"
         raise InputError(f"store: {str(error).splitlines()[0]}. {remedy}") from None
     if backend == "postgresql":
         event.listen(engine, "connect", _prepare_postgresql)

@@ -1,91 +1,57 @@
-"""Agents, found through the `bo_service.agents` entry-point group."""
+"""What the tuner knows of an agent. Agents are found through an entry-point group."""
 
-import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from bo_service.core.definition import Definition
 from bo_service.core.errors import InputError, suggest
 from bo_service.core.reading import reason
-from bo_service.core.space import Params, wanted_values
-from bo_service.trainers.clock import Clock
-from bo_service.trainers.protocol import Job, Training, as_report
+from bo_service.core.space import Params
 
 GROUP = "bo_service.agents"
+_REQUIRED = ("settings", "metrics", "train")
 
 
-class Agent(Protocol):
-    """`shares_seeds` says that trials should reuse seeds, because work is cached by seed.
+@dataclass(frozen=True)
+class Agent:
+    """The members that an entry point's object may have, and what stands for those that it lacks.
 
-    docs/architecture.md lists the optional members, for agents that read files or save policies.
+    docs/adding-an-agent.md explains each. The methods refuse with a ValueError.
     """
 
     settings: type[BaseModel]
     metrics: Sequence[str]
-    shares_seeds: bool
+    train: Callable[..., Iterator[Sequence[Mapping[str, float]]]]
+    shares_seeds: bool = False
+    stacks: bool = True
+    checkpoints: bool = False
+    # The settings that name a file; a program; as `module:Id`, a module; and where a run trains.
+    paths: Collection[str] = ()
+    programs: Collection[str] = ()
+    modules: Collection[str] = ("env",)
+    placement: Collection[str] = ()
+    check: Callable[[Params], None] = lambda params: None
+    check_metrics: Callable[[Params, Collection[str]], None] = lambda params, metrics: None
+    fingerprint: Callable[[Params], str | None] = lambda params: None
+    estimates: Callable[[Params], bool] = lambda params: False
+    describe: Callable[[Params], Mapping[str, Any]] = lambda params: {}
+    save_policy: Callable[[Params, int, Path], None] | None = None
 
-    def train(
-        self, params: Params, seeds: Sequence[int], **options: object
-    ) -> Iterator[Sequence[Mapping[str, float]]]:
-        """At each step, one report for each seed."""
+    def names_module(self, name: str, value: object) -> bool:
+        return name in self.modules and ":" in str(value)
 
+    def names_code(self, name: str, value: object) -> bool:
+        """Whether the setting would start a program or import a module."""
+        return self.names_module(name, value) or (name in self.programs and value is not None)
 
-class AgentTrainer:
-    def __init__(self, agent: Agent, definition: Definition) -> None:
-        self._agent, self._definition = agent, definition
-        self.stacks: bool = getattr(agent, "stacks", True)
-
-    def start(self, jobs: Sequence[Job]) -> Training:
-        return Clock(self._definition.budget.minutes_per_run, len(jobs)).timing(self._train(jobs))
-
-    def _train(self, jobs: Sequence[Job]) -> Training:
-        params = located(self._agent, jobs[0].params, self._definition.folder)
-        options: dict[str, object] = {}
-        if jobs[0].confirming and self._definition.estimated:
-            options["confirming"] = True
-        if getattr(self._agent, "checkpoints", False):
-            options["folders"] = [job.folder for job in jobs]
-        for reports in self._agent.train(params, [job.seed for job in jobs], **options):
-            yield [as_report(report) for report in reports]
-
-    def close(self) -> None:
-        """An agent bounds its own caches."""
-
-
-def located(agent: Agent, params: Params, folder: str | None) -> dict[str, Any]:
-    """The settings, with those that name files made absolute. The module of an `env` such as
-    `module:Id` is looked for in that folder too, after everywhere else."""
-    paths = [name for name in getattr(agent, "paths", ()) if isinstance(params.get(name), str)]
-    base = Path(folder or ".").absolute()
-    if ":" in str(params.get("env")) and str(base) not in sys.path:
-        sys.path.append(str(base))
-    return {**params, **{name: str(base / Path(params[name]).expanduser()) for name in paths}}
-
-
-def ask_agent(agent: Agent, method: str, params: Params, *more: object) -> Any:
-    """Call one of an agent's optional methods; None where it has no such method."""
-    try:
-        return getattr(agent, method)(params, *more) if hasattr(agent, method) else None
-    except ValueError as error:
-        raise InputError(str(error)) from None
-
-
-def with_agent_facts(definition: Definition) -> Definition:
-    """The definition, with what only its agent can know filled in."""
-    if definition.agent is None:
-        return definition
-    agent = find_agent(definition.agent)
-    settings = located(agent, definition.settings, definition.folder)
-    facts = {
-        "fingerprint": ask_agent(agent, "fingerprint", settings),
-        "estimated": bool(ask_agent(agent, "estimates", settings)),
-    }
-    return definition.model_copy(update=facts)
+    def unplaced(self, params: Params) -> dict[str, Any]:
+        """What a run is, without where it trains."""
+        return {name: value for name, value in params.items() if name not in self.placement}
 
 
 @cache
@@ -95,17 +61,18 @@ def find_agent(name: str) -> Agent:
         raise InputError(
             f"agent: there is no agent named {name}. {suggest(name, sorted(known.names))}"
         )
-    agent: Agent = known[name].load()
-    return agent
+    found = known[name].load()
+    members = {f.name: getattr(found, f.name) for f in fields(Agent) if hasattr(found, f.name)}
+    if missing := [member for member in _REQUIRED if member not in members]:
+        raise InputError(f"agent: {known[name].value} lacks {' and '.join(missing)}. Add that.")
+    return Agent(**members)
 
 
-def full_settings(definition: Definition) -> dict[str, Any]:
-    """The fixed settings, and what an agent uses for the rest, which may depend on them."""
-    if definition.agent is None:
-        return definition.settings
-    agent = find_agent(definition.agent)
-    given = located(agent, definition.settings, definition.folder)
-    return check_settings(agent, given, "[settings]").model_dump(mode="json") | definition.settings
+def located(agent: Agent, params: Params, folder: str | None) -> dict[str, Any]:
+    """The settings, with those that name files made absolute."""
+    paths = [name for name in agent.paths if isinstance(params.get(name), str)]
+    base = Path(folder or ".").absolute()
+    return {**params, **{name: str(base / Path(params[name]).expanduser()) for name in paths}}
 
 
 def check_settings(agent: Agent, params: Params, place: str) -> BaseModel:
@@ -119,32 +86,3 @@ def check_settings(agent: Agent, params: Params, place: str) -> BaseModel:
         else:
             why = reason(problem)
         raise InputError(f"{place} {name}".strip() + f": {why}") from None
-
-
-def check_definition(definition: Definition, agent: Agent) -> None:
-    """Refuse what the agent would refuse: try each listed value and both ends of each range."""
-    settings = located(agent, definition.settings, definition.folder)
-    check_settings(agent, settings, "[settings]")
-    variants = [] if "env" in definition.space else [settings]
-    for name, entry in definition.space.items():
-        for value in [*entry.points, *(entry.bounds if entry.choices is None else ())]:
-            conditions = {parent: wanted_values(wanted)[0] for parent, wanted in entry.when.items()}
-            tried = located(agent, {**conditions, **settings, name: value}, definition.folder)
-            check_settings(agent, tried, "[space]")
-            variants += [tried] if name == "env" else []
-        whole = agent.settings.model_fields[name].annotation is int
-        if whole and entry.choices is None and entry.type != "int":
-            raise InputError(f'[space] {name}: the agent needs a whole number. Add type = "int".')
-    for place, metrics in (
-        ("[objective]", definition.objective.metrics),
-        ("[budget] max_total", definition.budget.max_total),
-    ):
-        for metric in metrics:
-            if metric not in agent.metrics:
-                raise InputError(
-                    f"{place}: {definition.agent} reports no {metric}. "
-                    f"{suggest(metric, agent.metrics)}"
-                )
-    for params in variants:
-        ask_agent(agent, "check", params)
-        ask_agent(agent, "check_metrics", params, definition.needed_metrics)

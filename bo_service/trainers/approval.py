@@ -21,7 +21,8 @@ from bo_service.core.definition import Definition
 from bo_service.core.errors import InputError
 from bo_service.core.history import History
 from bo_service.core.space import Params, is_number
-from bo_service.trainers.agent import find_agent, full_settings
+from bo_service.trainers.agent import find_agent
+from bo_service.trainers.agent_trainer import AgentTrainer
 
 Pair = tuple[str, Any]
 # By the trainer's file. What this process approved holds even where that cannot be written.
@@ -99,25 +100,22 @@ def runs_programs(definition: Definition, pairs: Iterable[Pair] = ()) -> bool:
 
 
 def settings_beside(own: Definition, stored: Definition) -> Params:
-    """A stored definition's settings, to be compared with those of the user's own.
+    """What a stored definition's runs are, to be compared with those of the user's own.
 
     An agent fills in its defaults by validating, which may import or start what a setting names.
     """
-    named = _programs(stored.agent, stored.settings.items()) if stored.agent else []
+    if stored.agent is None:
+        return find_agent(own.agent).unplaced(stored.settings) if own.agent else stored.settings
+    named, settings = _programs(stored.agent, stored.settings.items()), stored.settings
     if not named or _objection(stored, []) is None:
-        return full_settings(as_here(stored))
-    if stored.agent == own.agent and all(pair in _listed(own) for pair in named):
-        return full_settings(stored.model_copy(update={"folder": own.folder}))
-    return stored.settings
+        settings = AgentTrainer(as_here(stored)).full_settings()
+    elif stored.agent == own.agent and all(pair in _listed(own) for pair in named):
+        settings = AgentTrainer(stored.model_copy(update={"folder": own.folder})).full_settings()
+    return find_agent(stored.agent).unplaced(settings)
 
 
 def _programs(agent: str, pairs: Iterable[Pair]) -> list[Pair]:
-    programs = getattr(find_agent(agent), "programs", ())
-    return [
-        (name, value)
-        for name, value in pairs
-        if (name in programs and value is not None) or (name == "env" and ":" in str(value))
-    ]
+    return [pair for pair in pairs if find_agent(agent).names_code(*pair)]
 
 
 def stray_values(history: History) -> list[Pair]:

@@ -6,14 +6,9 @@ from pathlib import Path
 
 from bo_service.core.definition import Definition
 from bo_service.core.edits import CHANGED_FILES
-from bo_service.core.errors import InputError
-from bo_service.trainers.agent import (
-    AgentTrainer,
-    check_definition,
-    find_agent,
-    located,
-    with_agent_facts,
-)
+from bo_service.core.errors import InputError, as_input_errors
+from bo_service.trainers.agent import find_agent, located
+from bo_service.trainers.agent_trainer import AgentTrainer
 from bo_service.trainers.approval import as_here, check_approved
 from bo_service.trainers.command import CommandTrainer
 from bo_service.trainers.function import FunctionTrainer
@@ -22,30 +17,47 @@ from bo_service.trainers.loading import check_function
 from bo_service.trainers.protocol import Job, Trainer, Training
 
 
-def check_trainer(definition: Definition, source: str) -> None:
-    """Refuse whatever can be known to be wrong before any training."""
-    if definition.trainer:
-        named_trainer(definition, source)
+def check_own(definition: Definition, source: str) -> Definition:
+    """Refuse whatever can be known to be wrong before any training, in a definition that is the
+    user's own. Gives it back with its agent's facts filled in."""
+    if definition.agent is None:
+        if definition.trainer:
+            named_trainer(definition, source)
+        return definition
+    with as_input_errors(source):
+        settings = definition.settings
+        if located(find_agent(definition.agent), settings, definition.folder) != settings:
+            _folder(definition)
+        return AgentTrainer(definition).checked()
 
 
-def make_trainer(definition: Definition, train: TrainFunction | None = None) -> Trainer:
+def check_stored(definition: Definition) -> None:
+    """The same for one from a store: a file that has moved since would fail every run."""
+    if not definition.trainer:
+        raise InputError(
+            f"{definition.name} names no trainer. Add agent, function or command to its study file "
+            "and run that, or pass a function to study.run()."
+        )
+    # First of all, since an agent may import a module merely to check its settings.
+    check_approved(definition)
+    if check_own(as_here(definition), definition.name).fingerprint != definition.fingerprint:
+        raise InputError(
+            f"{definition.name}: {CHANGED_FILES}. Put the old one back, or start a new study."
+        )
+
+
+def make_trainer(
+    definition: Definition, train: TrainFunction | None = None, checked: bool = False
+) -> Trainer:
+    """A stored definition's trainer, for this machine. `checked` says that its files, which may be
+    large, have been checked just now."""
     if train is not None:
         return InlineTrainer(train, definition.budget.minutes_per_run)
-    if definition.trainer:
-        # First of all, since an agent may import a module merely to check its settings.
+    if checked and definition.trainer:
         check_approved(definition)
-        # Checked again: a file that has moved since would fail every run that is left.
-        here = as_here(definition)
-        trainer = named_trainer(here, definition.name)
-        if with_agent_facts(here).fingerprint != definition.fingerprint:
-            raise InputError(
-                f"{definition.name}: {CHANGED_FILES}. Put the old one back, or start a new study."
-            )
-        return _Approved(trainer, definition)
-    raise InputError(
-        f"{definition.name} names no trainer. Add agent, function or command to its study file "
-        "and run that, or pass a function to study.run()."
-    )
+    else:
+        check_stored(definition)
+    return _Approved(named_trainer(as_here(definition), definition.name), definition)
 
 
 class _Approved:
@@ -64,32 +76,29 @@ class _Approved:
         self._trainer.close()
 
 
-def _check_folder(folder: Path) -> None:
-    if not folder.is_dir():
-        raise InputError(
-            f"there is no folder {folder}. If the study file has moved, run it from there."
-        )
-
-
 def named_trainer(definition: Definition, source: str) -> Trainer:
     """For a definition that is the user's own. One from a store goes through `make_trainer`."""
-    folder, minutes = Path(definition.folder or ".").absolute(), definition.budget.minutes_per_run
-    try:
+    with as_input_errors(source):
         if definition.agent is not None:
-            agent = find_agent(definition.agent)
-            if located(agent, definition.settings, definition.folder) != definition.settings:
-                _check_folder(folder)
-            check_definition(definition, agent)
-            return AgentTrainer(agent, definition)
+            trainer = AgentTrainer(definition)
+            trainer.check_placement()
+            return trainer
         if os.name != "posix":
             raise InputError(
                 "function and command need Linux, macOS or WSL. "
                 "Pass the function to study.run() instead."
             )
-        _check_folder(folder)
+        folder = _folder(definition)
         if definition.function is not None:
             check_function(definition.function, folder)
-            return FunctionTrainer(definition.function, folder, minutes)
+            return FunctionTrainer(definition.function, folder, definition.budget.minutes_per_run)
         return CommandTrainer(definition, folder)
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from None
+
+
+def _folder(definition: Definition) -> Path:
+    folder = Path(definition.folder or ".").absolute()
+    if not folder.is_dir():
+        raise InputError(
+            f"there is no folder {folder}. If the study file has moved, run it from there."
+        )
+    return folder

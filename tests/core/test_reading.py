@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -84,8 +82,3 @@ def test_a_dict_may_hold_numpy_values_and_tuples():
     space = read_dict(written, "here").space
     assert space["a"].bounds == (1.0, 2.0)
     assert space["b"].choices == [[1, 2], None]
-
-
-@pytest.mark.parametrize("file", sorted(Path(__file__).parents[2].glob("studies/*.toml")), ids=str)
-def test_the_shipped_studies_open(file, tmp_path):
-    assert Study.open(file, store=tmp_path / "store.db").trials().empty

@@ -98,5 +98,5 @@ def test_an_error_in_ax_gives_a_random_point_and_a_note(open_study, monkeypatch)
 
 def test_missing_ax_names_its_install_command(open_study, monkeypatch):
     monkeypatch.setitem(sys.modules, "ax", None)
-    with pytest.raises(InputError, match=r'pip install "\.\[ax\]"'):
+    with pytest.raises(InputError, match="-m pip install 'ax-platform"):
         open_study("ax", 1).run(bowl)

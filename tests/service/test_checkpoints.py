@@ -36,17 +36,8 @@ class Checkpointing:
 
 
 @pytest.fixture
-def agent(monkeypatch):
-    made = Checkpointing()
-    for module in (
-        "trainers.agent",
-        "trainers.approval",
-        "trainers.selection",
-        "worker.claims",
-        "study",
-    ):
-        monkeypatch.setattr(f"bo_service.{module}.find_agent", lambda _: made)
-    return made
+def agent(install_agent):
+    return install_agent("own", Checkpointing())
 
 
 def test_an_interrupted_run_goes_on_from_its_checkpoint_and_its_policy_is_copied(

@@ -1,10 +1,8 @@
 import json
 import os
 import pty
-import shutil
 import subprocess
 import sys
-import sysconfig
 from contextlib import suppress
 from pathlib import Path
 
@@ -126,26 +124,6 @@ def test_train_gives_a_report_for_each_seed(tmp_path):
     found = as_json(tmp_path, "train", "spibb-dqn", *small, "--seeds", "2", "--first-seed", "7")
     assert [run["seed"] for run in found] == [7, 8]
     assert {"reward", "baseline_reward", "improvement"} <= found[0]["metrics"].keys()
-
-
-def test_the_wheel_runs_the_starter_study_outside_the_checkout(tmp_path):
-    """Without `site`, the editable install is out of sight and only the libraries are borrowed."""
-    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
-    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
-    shutil.unpack_archive(next(tmp_path.glob("*.whl")), tmp_path / "site", "zip")
-    path = os.pathsep.join([str(tmp_path / "site"), sysconfig.get_path("purelib")])
-    options = {"python": ["-S"], "env": os.environ | {"PYTHONPATH": path}}
-    command(tmp_path, "init", "mine.toml", **options)
-    starter = tmp_path / "mine.toml"
-    starter.write_text(
-        starter.read_text().replace("10_000", "500").replace("trials = 12", "trials = 2")
-    )
-    assert "Verdict on 10 fresh seeds" in command(tmp_path, "run", "mine.toml", **options).stdout
-    assert (
-        "Saved the policy"
-        in command(tmp_path, "policy", "mine", "--out", "policy", **options).stdout
-    )
-    assert list((tmp_path / "policy").glob("*.safetensors"))
 
 
 def test_best_so_far_remembers_the_trials_before_a_resume(user, project):

@@ -1,9 +1,10 @@
 """LAMBDA: a model-based agent that is optimistic about reward and pessimistic about cost."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 
-from bo_agents.agent import Agent
+from bo_agents.agent import AnyAgent, Params
+from bo_agents.devices import require
 from bo_agents.envs.control import check_environment, gives_cost
 from bo_agents.lambda_.settings import LambdaSettings
 
@@ -11,13 +12,16 @@ __all__ = ["LAMBDA"]
 
 
 @dataclass(frozen=True)
-class LambdaAgent(Agent):
-    programs = ("python",)
+class LambdaAgent(AnyAgent):
+    metrics = ("reward", "cost", "cost_regret", "steps", "multiplier")
+    paths = programs = ("python",)
+    placement = ("device",)
     stacks = False
     checkpoints = True
 
-    def check(self, params: Mapping[str, object]) -> None:
+    def check(self, params: Params) -> None:
         settings = LambdaSettings.model_validate(dict(params))
+        require(settings.device)
         actions = check_environment(settings.env, settings.images, settings.python)
         if len(settings.action_scale) not in (1, actions):
             raise ValueError(
@@ -25,7 +29,7 @@ class LambdaAgent(Agent):
                 f"{actions} actions. Give one for each, or one for all."
             )
 
-    def check_metrics(self, params: Mapping[str, object], metrics: Collection[str]) -> None:
+    def check_metrics(self, params: Params, metrics: Collection[str]) -> None:
         """A cost that was never given reads as 0, and any policy would pass as safe."""
         settings = LambdaSettings.model_validate(dict(params))
         if {"cost", "cost_regret"} & set(metrics) and not gives_cost(settings.env, settings.python):
@@ -35,10 +39,4 @@ class LambdaAgent(Agent):
             )
 
 
-LAMBDA = LambdaAgent(
-    LambdaSettings,
-    "bo_agents.lambda_.training",
-    metrics=("reward", "cost", "cost_regret", "steps", "multiplier"),
-    shares_seeds=False,
-    paths=("python",),
-)
+LAMBDA = LambdaAgent(LambdaSettings, "bo_agents.lambda_.training")

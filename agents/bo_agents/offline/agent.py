@@ -1,10 +1,10 @@
 """What a tuner sees of an agent that can also learn from a user's log."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
-from bo_agents.agent import Agent
-from bo_agents.task import DataSettings
+from bo_agents.agent import BatchAgent, Params
+from bo_agents.devices import require
+from bo_agents.task import ONLY_FOR_ENVIRONMENTS, DataSettings
 
 ESTIMATE_METRICS = (
     "reward_error",
@@ -18,20 +18,23 @@ ESTIMATE_METRICS = (
 
 
 @dataclass(frozen=True)
-class LogAgent(Agent):
+class LogAgent(BatchAgent):
     """Imports are deferred, so that checking settings pays for neither pandas nor torch."""
 
     settings: type[DataSettings]
-    metrics: tuple[str, ...] = (*Agent.metrics, *ESTIMATE_METRICS)
-    paths: tuple[str, ...] = ("dataset", *Agent.paths)
 
-    def estimates(self, params: Mapping[str, object]) -> bool:
+    metrics = (*BatchAgent.metrics, *ESTIMATE_METRICS)
+    paths = ("dataset", *BatchAgent.paths)
+    placement = ("device",)
+
+    def estimates(self, params: Params) -> bool:
         """Whether the metrics are offline estimates, and not returns that were played."""
         return params.get("dataset") is not None
 
-    def check(self, params: Mapping[str, object]) -> None:
-        """Raises ValueError for a log, or a baseline for it, that training could not use."""
+    def check(self, params: Params) -> None:
+        """Raises ValueError for a device, a log or a baseline that training could not use."""
         settings = self.settings.model_validate(dict(params))
+        require(str(params.get("device", "auto")))
         if settings.dataset is None:
             return
         from bo_agents.offline.files import Source, open_log
@@ -43,7 +46,7 @@ class LogAgent(Agent):
 
             map_on_cores(lambda confirming: LogExperience(settings, confirming), [False, True])
 
-    def describe(self, params: Mapping[str, object]) -> dict[str, object]:
+    def describe(self, params: Params) -> dict[str, object]:
         """What was read from the log, and how well each action is covered."""
         from bo_agents.offline.facts import describe
         from bo_agents.threads import map_on_cores
@@ -52,3 +55,6 @@ class LogAgent(Agent):
         if settings.dataset is None:
             raise ValueError("there is no log to describe. Set dataset.")
         return map_on_cores(describe, [settings])[0]
+
+    def _unrecorded(self, params: Params) -> set[str]:
+        return {*self.placement, *(ONLY_FOR_ENVIRONMENTS if self.estimates(params) else ())}
