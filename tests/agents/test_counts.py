@@ -22,7 +22,10 @@ def test_helicopter_counts_equal_the_double_sum():
     np.testing.assert_allclose(evidence.taken_counts, expected, rtol=1e-5, atol=1e-5)
 
 
-@pytest.mark.parametrize(("features", "spread", "offset"), [(1, 3, 0), (7, 0.1, 1000), (3, 0, 0)])
+@pytest.mark.parametrize(
+    ("features", "spread", "offset"),
+    [(1, 3, 0), (4, 0.2, 0), (5, 0.1, 0), (7, 0.1, 1000), (3, 0, 0)],
+)
 def test_counts_equal_the_double_sum_for_any_cloud_of_states(features, spread, offset):
     rng = np.random.default_rng(0)
     states, queries = rng.normal(offset, spread, (2, 1500, features)).astype(np.float32)
@@ -64,9 +67,18 @@ def test_a_value_too_large_for_the_cache_is_still_returned():
     assert cache.nbytes == 0
 
 
-def test_a_states_counts_do_not_depend_on_its_batch():
+@pytest.mark.parametrize("rows", [1, 63, 64, 65, 128])
+def test_counts_equal_the_double_sum_however_a_log_fills_its_groups(rows, monkeypatch):
+    monkeypatch.setattr("bo_agents.datasets.counts.TERMS_AT_ONCE", 100 * 2 * rows)
+    states, queries = np.split(np.random.default_rng(0).random((rows + 250, 2), np.float32), [rows])
+    counts = PseudoCounts(states, np.ones(rows, np.int64), 2, radius=0.2)(queries)
+    np.testing.assert_allclose(counts, double_sum(queries, states, np.ones(rows), 2), atol=1e-5)
+
+
+@pytest.mark.parametrize("features", [3, 6])
+def test_a_states_counts_do_not_depend_on_its_batch(features):
     rng = np.random.default_rng(0)
-    states = rng.random((900, 3), np.float32)
+    states = rng.random((900, features), np.float32) / 2
     counts = PseudoCounts(states, rng.integers(3, size=900), 3, radius=0.2)
     together = counts(states)
     for rows in (slice(0, 0), slice(5, 6), slice(100, 229)):

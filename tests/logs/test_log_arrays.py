@@ -55,10 +55,10 @@ def test_a_file_that_was_cut_short_says_so(tmp_path, arrays):
             read_log(path)
 
 
-def test_without_h5py_the_extra_is_named(tmp_path, monkeypatch):
+def test_without_h5py_its_install_command_is_named(tmp_path, monkeypatch):
     (tmp_path / "log.h5").write_bytes(b"\x89HDF\r\n\x1a\n")
     monkeypatch.setitem(sys.modules, "h5py", None)
-    with pytest.raises(LogError, match=r'pip install ".\[datasets\]"'):
+    with pytest.raises(LogError, match=r"-m pip install 'h5py>=3.11'$"):
         read_log(tmp_path / "log.h5")
 
 

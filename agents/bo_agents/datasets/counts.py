@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Self, TypeAlias
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from bo_agents.envs.simulator import Floats, Ints
 from bo_agents.threads import raise_if_cancelled
@@ -14,7 +13,7 @@ Counts: TypeAlias = Callable[[Floats], Floats]
 """States, `n x features`, to the count of each action there, `n x actions`."""
 
 # Bounds the time for which Ctrl-C goes unheeded.
-PAIRS_AT_ONCE = 10**9
+TERMS_AT_ONCE = 2 * 10**10
 
 
 @dataclass(eq=False)
@@ -28,29 +27,28 @@ class PseudoCounts:
 
     def __post_init__(self) -> None:
         # The compiled loops check no index, and a saved policy's arrays may be damaged.
+        if self.states.ndim != 2 or not self.states.size:
+            raise ValueError("the logged states must be a table with something in it")
         known = (self.actions >= 0) & (self.actions < self.action_count)
         if self.actions.shape != (len(self.states),) or not known.all():
             raise ValueError("each logged state needs one known action")
-        self._logged = np.ascontiguousarray(self.states.T, np.float32)
+        # Deferred, since Numba is slow to import and DQN needs no counts.
+        from bo_agents.datasets.similarity import arrange
+
+        states = np.ascontiguousarray(self.states, np.float32)
+        self._arranged = arrange(states, self.actions.astype(np.int64), self.action_count)
 
     def __call__(self, states: Floats) -> Floats:
         """`n x features` to `n x actions`."""
-        # Deferred, since Numba is slow to import and DQN needs no counts.
-        from bo_agents.datasets.similarity import GROUP, sum_similarities
+        from bo_agents.datasets.similarity import count
 
-        states = np.ascontiguousarray(states, np.float32).reshape(len(states), len(self._logged))
-        # In the order of a k-d tree's leaves, neighbouring rows lie close together.
-        order = KDTree(states, GROUP // 2, compact_nodes=False).indices
+        states = np.ascontiguousarray(states, np.float32).reshape(len(states), self.states.shape[1])
         counts = np.empty((len(states), self.action_count), np.float32)
-        size = GROUP * (1 + PAIRS_AT_ONCE // (GROUP * len(self.states)))
-        for rows in np.split(order, range(size, len(order), size)):
+        size = 1 + TERMS_AT_ONCE // self.states.size
+        for first in range(0, len(states), size):
             raise_if_cancelled()
-            padded = states[rows.take(np.arange(len(rows) + -len(rows) % GROUP), mode="clip")]
-            groups = padded.reshape(-1, GROUP, len(self._logged)).swapaxes(1, 2).copy()
-            sums = sum_similarities(
-                groups, self._logged, self.actions, self.action_count, self.radius
-            )
-            counts[rows] = sums.swapaxes(1, 2).reshape(-1, self.action_count)[: len(rows)]
+            rows = slice(first, first + size)
+            counts[rows] = count(states[rows], *self._arranged, float(self.radius))
         return counts
 
 

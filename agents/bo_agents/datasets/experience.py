@@ -28,6 +28,8 @@ CACHE = Cache(max_bytes=256 * 2**20)
 STREAMS = ("dataset", "training", "evaluation")
 # The paper's similarity is max(0, 1 − 5 d).
 PAPER_RADIUS = 0.2
+# Keeps a network's activations in the core's cache.
+ROWS_AT_ONCE = 1024
 
 
 def random_stream(
@@ -81,7 +83,7 @@ class Experience:
         after, kind = self.data.next_states, (self.settings.counts, self.settings.radius_scale)
         return Evidence(
             self.data,
-            self._cached("next baseline", lambda: self.baseline(after)),
+            self._cached("next baseline", self._next_baseline),
             self._cached(("next", kind), lambda: self.counts(after)) if next_counts else None,
             self._cached(("taken", kind), self._taken_counts) if taken_counts else None,
         )
@@ -97,6 +99,11 @@ class Experience:
 
     def actor(self, policy: Policy) -> Actor:
         return Actor(policy, self.spaces)
+
+    def _next_baseline(self) -> Floats:
+        after = self.data.next_states
+        parts = np.split(after, range(ROWS_AT_ONCE, len(after), ROWS_AT_ONCE))
+        return np.concatenate([self.baseline(part) for part in parts])
 
     def _taken_counts(self) -> Floats:
         return self.counts(self.data.states)[np.arange(len(self.data)), self.data.actions]

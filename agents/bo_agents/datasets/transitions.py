@@ -41,13 +41,7 @@ def collect(env: Environment, policy: Policy, size: int, rng: np.random.Generato
             logged += len(step.episodes)
         episodes += more
 
-    log = Step(*map(np.concatenate, zip(*steps, strict=True)))
+    numbers, *columns = map(np.concatenate, zip(*steps, strict=True))
     # Keeping the earliest time steps instead would drop the ends of long episodes.
-    rows = np.argsort(log.episodes, kind="stable")[:size]
-    return Transitions(
-        log.states[rows],
-        log.actions[rows],
-        log.rewards[rows],
-        log.next_states[rows],
-        log.terminated[rows],
-    )
+    rows = np.argsort(numbers, kind="stable")[:size]
+    return Transitions(*(column.take(rows, axis=0) for column in columns))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -21,7 +22,6 @@ class Step(NamedTuple):
 
     episodes: Ints
     states: Floats
-    probabilities: Floats
     actions: Ints
     rewards: Floats
     next_states: Floats
@@ -34,8 +34,11 @@ def episodes_at_once(env: Environment) -> int:
 
 def choose(probabilities: Floats, draws: NDArray[np.float64]) -> Ints:
     """An action for each row of `n x actions`, given `n` uniform draws from [0, 1)."""
-    cumulative = probabilities.cumsum(axis=1, dtype=np.float64)
-    return (cumulative[:, :-1] <= (draws * cumulative[:, -1])[:, None]).sum(axis=1)
+    # With the rows last, each addition runs along memory; `cumsum` would not.
+    cumulative = probabilities.T.astype(np.float64, order="C")
+    for before, total in pairwise(cumulative):
+        total += before
+    return (cumulative[:-1] <= draws * cumulative[-1]).sum(axis=0)
 
 
 def play(
@@ -48,12 +51,11 @@ def play(
     begin = env.begin if isinstance(env, GymnasiumTask) else partial(_simulate, env)
     with begin(episodes, rng) as (states, advance):
         for _ in range(env.horizon):
-            probabilities = policy(states)
-            actions = choose(probabilities, rng.random(episodes)[going])
+            actions = choose(policy(states), rng.random(episodes)[going])
             after, rewards, terminated, truncated = advance(going, states, actions)
-            yield Step(going, states, probabilities, actions, rewards, after, terminated)
+            yield Step(going, states, actions, rewards, after, terminated)
             left = ~(terminated | truncated)
-            going, states = going[left], after[left]
+            going, states = going[left], after.compress(left, axis=0)
             if not len(going):
                 return
 
@@ -63,7 +65,7 @@ def _simulate(
     env: Simulator, episodes: int, rng: np.random.Generator
 ) -> Iterator[tuple[Floats, Advance]]:
     def advance(going: Ints, states: Floats, actions: Ints) -> tuple[Floats, Floats, Bools, Bools]:
-        noise = env.noise(episodes, rng)[going]
+        noise = env.noise(episodes, rng).take(going, axis=0)
         return *env.step(states, actions, noise), np.zeros(len(going), np.bool_)
 
     yield env.start(episodes, rng), advance

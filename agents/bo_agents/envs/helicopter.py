@@ -32,15 +32,15 @@ class Helicopter:
         return rng.standard_normal((episodes, 4), np.float32) * (NOISE_SD * self.noise_factor)
 
     def step(self, states: Floats, actions: Ints, noise: Floats) -> tuple[Floats, Floats, Bools]:
-        thrust = THRUSTS[actions]
-        after = states + noise
-        after[:, :2] += TIME_STEP * states[:, 2:] + TIME_STEP**2 / 2 * thrust
-        after[:, 2:] += TIME_STEP * thrust
+        # With the episodes last, every operation runs along memory.
+        thrust, before = THRUSTS.T.take(actions, axis=1), states.T.copy()
+        after = before + noise.T
+        after[:2] += TIME_STEP * before[2:] + TIME_STEP**2 / 2 * thrust
+        after[2:] += TIME_STEP * thrust
 
-        x, y, vx, vy = after.T
+        x, y, vx, vy = after
         left = (np.minimum(x, y) <= 0) | (np.maximum(x, y) >= 1)
         too_fast = np.maximum(abs(vx), abs(vy)) >= 1
-        with np.errstate(divide="ignore"):
-            landing = np.clip(1 / np.hypot(x - 1, y - 1) - 4, -1, 10)
+        landing = (1 / np.maximum(np.hypot(x - 1, y - 1), 1e-6) - 4).clip(-1, 10)
         rewards = np.where(too_fast, -1, np.where(left, landing, 0))
-        return after, rewards, left | too_fast
+        return after.T, rewards, left | too_fast

@@ -1,6 +1,8 @@
 """Files of named arrays: NPZ, and the HDF5 layouts of D4RL, d3rlpy and Minari."""
 
 import re
+import shlex
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -37,7 +39,8 @@ def read_hdf5(path: Path, columns: Columns) -> Rows:
     try:
         import h5py
     except ImportError:
-        raise LogError('HDF5 files need h5py. Run pip install ".[datasets]".') from None
+        install = shlex.join([sys.executable, "-m", "pip", "install", "h5py>=3.11"])
+        raise LogError(f"HDF5 files need h5py. Run: {install}") from None
 
     with h5py.File(path, "r") as file:
 

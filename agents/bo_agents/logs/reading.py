@@ -6,12 +6,8 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from bo_agents.logs.arrays import read_hdf5, read_npz
-from bo_agents.logs.episodes import assemble
 from bo_agents.logs.log import Log, LogError
 from bo_agents.logs.roles import Columns
-from bo_agents.logs.rows import Rows
-from bo_agents.logs.table import read_table
 
 MINARI_FILES = ("data/main_data.hdf5", "main_data.hdf5")
 OTHER_FORMATS = {
@@ -25,7 +21,7 @@ def read_log(path: str | os.PathLike[str], columns: Columns = None) -> Log:
     """Raises `LogError`, a `ValueError`, for any fault in the file."""
     file = log_file(path)
     try:
-        return assemble(_read_rows(file, columns))
+        return _read(file, columns)
     except LogError as error:
         raise LogError(f"{path}: {error}") from None
     except (OSError, EOFError, csv.Error, zipfile.BadZipFile, zlib.error) as error:
@@ -45,17 +41,22 @@ def log_file(path: str | os.PathLike[str]) -> Path:
     raise LogError(f"{path}: there is no such file. Check the path.")
 
 
-def _read_rows(path: Path, columns: Columns) -> Rows:
+def _read(path: Path, columns: Columns) -> Log:
+    # Deferred, since pandas is slow to import and a run on a simulator reads no log.
+    from bo_agents.logs.arrays import read_hdf5, read_npz
+    from bo_agents.logs.episodes import assemble
+    from bo_agents.logs.table import read_table
+
     with path.open("rb") as file:
         start = file.read(8)
     if start.startswith(b"\x89HDF"):
-        return read_hdf5(path, columns)
+        return assemble(read_hdf5(path, columns))
     if start.startswith(b"PK\x03\x04"):
         with zipfile.ZipFile(path) as archive:
             if not all(name.endswith(".npy") for name in archive.namelist()):
                 raise LogError("this is a workbook or an archive. Save the table as CSV UTF-8.")
-        return read_npz(path, columns)
+        return assemble(read_npz(path, columns))
     for magic, what in OTHER_FORMATS.items():
         if start.startswith(magic):
             raise LogError(f"this is {what}. Save the log as CSV, NPZ or HDF5.")
-    return read_table(path, columns)
+    return assemble(read_table(path, columns))

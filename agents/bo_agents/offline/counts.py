@@ -8,8 +8,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.spatial.distance import cdist
+import scipy
 
 from bo_agents.datasets.counts import Counts, PseudoCounts
 from bo_agents.datasets.transitions import Transitions
@@ -76,7 +75,9 @@ def choose_radius(data: Transitions, shares: Policy) -> float:
     """The radius at which the median logged pair has the typical count."""
     rng = np.random.default_rng(0)
     probes, others = (rng.permutation(len(data))[:most] for most in (PROBES, 25 * PROBES))
-    distances = cdist(data.states[probes], data.states[others]).astype(np.float32)
+    distances = scipy.spatial.distance.cdist(data.states[probes], data.states[others]).astype(
+        np.float32
+    )
     weights = shares(data.states[probes])[np.arange(len(probes)), data.actions[probes]]
     wanted = typical_count(len(data)) * len(others) / len(data)
 
@@ -90,7 +91,7 @@ def choose_radius(data: Transitions, shares: Policy) -> float:
         return SMALLEST_RADIUS
     if excess(high) <= 0:
         return math.exp(high)
-    return math.exp(brentq(excess, low, high, xtol=1e-3))
+    return math.exp(scipy.optimize.brentq(excess, low, high, xtol=1e-3))
 
 
 def learn_counts(data: Transitions, actions: int, blur: float) -> LearnedCounts:

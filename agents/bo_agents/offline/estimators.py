@@ -7,7 +7,7 @@ left out, which is the jackknife: arrays here have a first axis of such `replica
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from bo_agents.logs.log import Doubles
 
@@ -60,4 +60,5 @@ def jackknife_error(estimates: Doubles) -> float:
     It is widened by Student's t over the normal, so that ±1.96 of it allows for having few groups.
     """
     freedom = len(estimates) - 2
-    return float(np.sqrt(freedom) * estimates[1:].std() * stdtrit(freedom, 0.975) / 1.96)
+    widening = scipy.special.stdtrit(freedom, 0.975) / 1.96
+    return float(np.sqrt(freedom) * estimates[1:].std() * widening)

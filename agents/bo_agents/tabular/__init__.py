@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field, field_validator, model_validator
 
-from bo_agents.agent import Agent
+from bo_agents.agent import BatchAgent
 from bo_agents.envs import find_environment
 from bo_agents.task import TaskSettings
 
@@ -37,4 +37,4 @@ class TabularSettings(TaskSettings):
         return name
 
 
-SPIBB_TABULAR = Agent(TabularSettings, "bo_agents.tabular.training")
+SPIBB_TABULAR = BatchAgent(TabularSettings, "bo_agents.tabular.training")
