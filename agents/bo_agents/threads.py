@@ -37,8 +37,11 @@ def map_on_cores(function: Callable[[Job], Result], jobs: Sequence[Job]) -> list
     """`[function(job) for job in jobs]`, with each job on one core.
 
     Even a lone job gets a fresh thread. Torch's gradient mode, autocast and denormal handling are
-    per thread, so the caller's cannot change a result and ours cannot leak out.
+    per thread, so the caller's cannot change a result and ours cannot leak out. A job that
+    calls this again stays on its core.
     """
+    if hasattr(_this_thread, "cancelled"):
+        return [function(job) for job in jobs]
     cancelled = threading.Event()
 
     def prepare_thread() -> None:

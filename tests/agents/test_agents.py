@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from bo_agents.datasets import experience
 from bo_agents.datasets.experience import CACHE, Experience
-from bo_agents.spibb import ANY_DQN, DQN, RAMDP, SOFT_SPIBB_DQN, SPIBB_DQN, training
+from bo_agents.spibb import ANY_DQN, DQN, RAMDP, SOFT_SPIBB_DQN, SPIBB_DQN, stacking, training
 
 SMALL = {"dataset_size": 1000, "updates": 40, "width": 16, "evaluation_episodes": 100}
 AGENTS = pytest.mark.parametrize(
@@ -189,11 +189,12 @@ def test_training_leaves_global_state_as_it_found_it():
     assert state() == before
 
 
-@pytest.mark.parametrize("count", [0, 1, 5, 333])
-def test_stacks_are_small_and_keep_the_seeds_in_order(count):
-    stacks = training.share_out(range(count), DQN.settings())
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+@pytest.mark.parametrize("count", [0, 1, 5, 333, 1111])
+def test_stacks_are_bounded_and_keep_the_seeds_in_order(count, device):
+    stacks = stacking.share_out(range(count), DQN.settings(), 10_000, device)
     assert [seed for stack in stacks for seed in stack] == list(range(count))
-    assert all(1 <= len(stack) <= training.STACK_SEEDS for stack in stacks)
+    assert all(1 <= len(stack) <= stacking.LIMITS[device].seeds for stack in stacks)
 
 
 def test_spibb_beats_the_baseline_in_every_run_while_dqn_falls_below_it():

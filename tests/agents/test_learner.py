@@ -88,7 +88,7 @@ def test_the_hand_written_loop_matches_autograd_and_torchs_adamw(loss, depth):
 
 
 def test_the_papers_recipe_matches_plain_double_dqn_with_torchs_rmsprop(monkeypatch):
-    monkeypatch.setattr("bo_agents.spibb.learner.ROWS_AT_ONCE", 4 * 32)
+    monkeypatch.setattr("bo_agents.spibb.learner.UPDATES_AT_ONCE", 4)
     settings = SpibbSettings(recipe="paper", n_wedge=1.5, updates=25, learning_rate=0.001)
     start, [task] = prepare(settings, [0])
     states, actions, rewards, after, ended = map(torch.from_numpy, vars(task.data).values())

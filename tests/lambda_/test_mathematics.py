@@ -8,11 +8,12 @@ from torch.distributions import Normal, kl_divergence
 from bo_agents.envs.control import ControlSpaces
 from bo_agents.lambda_ import rssm
 from bo_agents.lambda_.behaviour import Behaviour
-from bo_agents.lambda_.lagrangian import Lagrangian, penalty
+from bo_agents.lambda_.lagrangian import Lagrangian, price
 from bo_agents.lambda_.layers import Parameters, layers_of, mlp, mlp_shapes
-from bo_agents.lambda_.model import States
+from bo_agents.lambda_.model import States, WorldModel
 from bo_agents.lambda_.replay import Replay, blank_moments
 from bo_agents.lambda_.returns import lambda_returns
+from bo_agents.lambda_.senses import VectorSenses
 from bo_agents.lambda_.settings import LambdaSettings
 from bo_agents.lambda_.soap import Soap
 from bo_agents.lambda_.swag import Swag
@@ -68,28 +69,23 @@ def test_swag_samples_have_the_moments_of_the_snapshots():
 
 @quick
 @given(st.floats(-3, 3), st.floats(0, 2), st.floats(0.1, 4))
-def test_the_penalty_is_the_proximal_maximum_over_multipliers(violation, multiplier, coefficient):
+def test_the_price_is_the_proximal_maximiser_over_multipliers(violation, multiplier, coefficient):
     prices = np.linspace(0, 20, 200_001)
     gains = prices * violation - (prices - multiplier) ** 2 / (2 * coefficient)
-    g = torch.tensor(violation, dtype=torch.float64, requires_grad=True)
-    value = penalty(g, multiplier, coefficient)
-    value.backward()
-    assert value.item() == pytest.approx(gains.max(), abs=1e-6)
-    assert g.grad.item() == pytest.approx(prices[gains.argmax()], abs=1e-3)
+    expected = prices[gains.argmax()]
+    assert price(violation, multiplier, coefficient) == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize(
-    ("episode_cost", "price", "after"), [(20, 1.5, 1.0), (10, 0.5, 0.5), (0, 0, 0), (999, 2.5, 1.5)]
+    ("episode_cost", "paid", "after"), [(20, 1.5, 1.0), (10, 0.5, 0.5), (0, 0, 0), (999, 2.5, 1.5)]
 )
-def test_real_cost_sets_the_price_of_imagined_cost(episode_cost, price, after):
+def test_real_cost_sets_the_price_of_imagined_cost(episode_cost, paid, after):
     lagrangian = Lagrangian(
         LambdaSettings(
             cost_limit=20, cost_margin=0.5, multiplier=0.5, multiplier_step=0.5, penalty=1
         )
     )
-    imagined = torch.tensor(7.0, requires_grad=True)
-    lagrangian.step(imagined, episode_cost).backward()
-    assert (imagined.grad.item(), lagrangian.multiplier) == pytest.approx((price, after))
+    assert (lagrangian.step(episode_cost), lagrangian.multiplier) == pytest.approx((paid, after))
 
 
 def test_the_divergence_is_torchs():
@@ -109,7 +105,8 @@ def test_a_stack_of_sampled_transitions_acts_as_each_alone():
 
 
 def test_each_start_takes_its_best_sample_for_reward_and_its_worst_for_cost():
-    behaviour = Behaviour(LambdaSettings(preset="tiny"), 2, generator())
+    model = WorldModel(LambdaSettings(preset="tiny"), VectorSenses.blank((3,)), 2, generator())
+    behaviour = Behaviour(model, 2)
     behaviour.critics.flat.normal_(0, 0.3, generator=generator(1))
     states = States(*torch.randn(2, 4, 3, 20, 8, generator=generator(2)))
     chosen, picks = behaviour.extremes(states, 2.0), set()
@@ -166,3 +163,14 @@ def test_replayed_sequences_are_consecutive_and_from_one_environment(ticks, widt
     times, environments = replay.at(replay.draw(4, 300, generator())).observation.unbind(-1)
     assert (times.diff(dim=0) == 1).all() and (environments.diff(dim=0) == 0).all()
     assert (times.min(), times.max()) == (max(0, ticks - 9), ticks - 1)
+
+
+@quick
+@given(st.integers(0, 2**31))
+def test_a_row_drawn_twice_remembers_its_later_state(seed):
+    replay = Replay(blank_moments((9, 2), ControlSpaces((2,), (-1.0,), (1.0,)), 1))
+    replay.ticks = 9
+    rows, states = replay.draw(4, 10, generator(seed)), torch.arange(40.0).view(4, 10, 1)
+    replay.remember(rows, states)
+    latest = dict(zip(rows.flatten().tolist(), range(40), strict=True))
+    assert replay.at(torch.tensor(list(latest))).recurrent[:, 0].tolist() == list(latest.values())

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from bo_agents.graphs import Graphs
 from bo_agents.lambda_ import rssm
 from bo_agents.lambda_.lagrangian import Lagrangian
 from bo_agents.lambda_.layers import Layers, Parameters, layers_of, mlp, mlp_shapes
 from bo_agents.lambda_.model import States, WorldModel
 from bo_agents.lambda_.returns import lambda_returns
-from bo_agents.lambda_.settings import LambdaSettings
 from bo_agents.lambda_.soap import Soap
 
 # Keeps the actor out of the flat ends of its tanh, from which no gradient brings it back.
@@ -32,8 +32,9 @@ class Dream(NamedTuple):
 class Behaviour:
     saved = ("actor", "critics", "targets", "actor_optimiser", "critic_optimiser", "lagrangian")
 
-    def __init__(self, settings: LambdaSettings, actions: int, rng: torch.Generator) -> None:
-        self.settings, self.rng, self._action_count = settings, rng, actions
+    def __init__(self, model: WorldModel, actions: int) -> None:
+        settings, rng = model.settings, model.rng
+        self.model, self.settings, self.rng, self._action_count = model, settings, rng, actions
         z, wide, narrow = settings.stochastic, settings.actor_units, settings.critic_units
         self.actor = Parameters(mlp_shapes("actor", z, wide, wide, actions), rng, ["actor"])
         shapes = mlp_shapes("critic", z, narrow, narrow, 1) | mlp_shapes(
@@ -47,10 +48,10 @@ class Behaviour:
         self.lagrangian = Lagrangian(settings)
         self._discounts = torch.tensor([[settings.discount], [settings.safety_discount]])
         self._lambdas = torch.tensor([[settings.lambda_], [settings.safety_lambda]])
+        self._graphs = Graphs(self.targets.device)
 
     def learn(
         self,
-        model: WorldModel,
         replayed: States,
         alive: Tensor,
         largest_reward: float,
@@ -58,8 +59,33 @@ class Behaviour:
         share: float,
     ) -> None:
         """One update, from `rows x size` replayed states and whether each one's episode goes on."""
-        starts = States(*(part[-self.settings.starts :] for part in replayed))
-        dream = self.imagine(model.sample_transitions(), starts, replayed.z.aminmax(dim=0))
+        settings, transitions = self.settings, self.model.sample_transitions()
+        leading = (settings.horizon, min(settings.starts, len(alive)))
+        noise = [
+            torch.randn(*leading, size, generator=self.rng)
+            for size in (settings.stochastic, self._action_count)
+        ]
+        price = self.lagrangian.step(episode_cost) if settings.constrained else 0.0
+        numbers = torch.tensor([largest_reward, price], dtype=torch.float32)
+        self._graphs.call(self._differentiate, transitions, *replayed, alive, numbers, *noise)
+        self.actor_optimiser.step(share)
+        self.critic_optimiser.step(share)
+        self.targets.lerp_(self.critics.flat, settings.target_rate)
+
+    def _differentiate(
+        self,
+        transitions: Tensor,
+        h: Tensor,
+        z: Tensor,
+        alive: Tensor,
+        numbers: Tensor,
+        *noise: Tensor,
+    ) -> None:
+        """Gives the actor and the critics their gradients."""
+        model, (largest_reward, price) = self.model, numbers
+        starts = States(h[-self.settings.starts :], z[-self.settings.starts :])
+        samples = layers_of(transitions, model.transition_shapes)
+        dream = self.imagine(samples, starts, z.aminmax(dim=0), *noise)
         h, z = self.extremes(dream.states, largest_reward)
 
         reward, cost, end = rssm.outcome(model.parameters.frozen, h, z)
@@ -71,29 +97,27 @@ class Behaviour:
         reached = torch.cat([begun, discounts[:-1].detach()]).cumprod(0)
 
         optimistic_reward, pessimistic_cost = (reached * returns).sum(0).mean(-1)
-        loss = -optimistic_reward
-        if self.settings.constrained:
-            loss = loss + self.lagrangian.step(pessimistic_cost, episode_cost)
-        self._improve_actor(dream, loss, share)
+        _back_to_actor(dream, price * pessimistic_cost - optimistic_reward)
 
         before = torch.cat([starts.z.expand_as(z[:1]), z[:-1].detach()])
         errors = self.values(self.critics.layers, before, largest_reward) - returns.detach()
         (reached * (errors * (1 - self._discounts)).square()).mean().backward()
-        self.critic_optimiser.step(share)
-        self.targets.lerp_(self.critics.flat, self.settings.target_rate)
 
-    def imagine(self, transitions: Layers, starts: States, bounds: tuple[Tensor, Tensor]) -> Dream:
+    def imagine(
+        self,
+        transitions: Layers,
+        starts: States,
+        bounds: tuple[Tensor, Tensor],
+        state_noise: Tensor,
+        action_noise: Tensor,
+    ) -> Dream:
         """Roll the policy out under each sample of the dynamics.
 
         The samples share their noise, so that they differ only by their weights. Outside the
         `bounds` of real states the model and the critics mean nothing, and would be exploited.
         """
         settings, samples = self.settings, len(transitions["mix"].weight)
-        leading = (settings.horizon, len(starts.z))
-        state_noise = torch.randn(*leading, settings.stochastic, generator=self.rng)
-        action_noise = settings.noise * torch.randn(
-            *leading, self._action_count, generator=self.rng
-        )
+        action_noise = settings.noise * action_noise
         h, z = (part.expand(samples, -1, -1) for part in starts)
         hs, zs, drives, actions = [], [], [], []
         for t in range(settings.horizon):
@@ -107,21 +131,21 @@ class Behaviour:
             zs.append(z)
         return Dream(States(torch.stack(hs), torch.stack(zs)), drives, actions)
 
-    def extremes(self, states: States, largest_reward: float) -> States:
+    def extremes(self, states: States, largest_reward: Tensor) -> States:
         """For each start, the roll-out with the highest mean value and the one with the highest
         mean safety value: `horizon x samples x starts x size` to `horizon x 2 x starts x size`."""
         _, samples, starts, _ = states.z.shape
-        chosen = torch.zeros(2, starts, dtype=torch.int64)
+        chosen = states.z.new_zeros(2, starts, dtype=torch.int64)
         if samples > 1:
             z = states.z.detach().transpose(0, 1).flatten(0, 1)[:, None].expand(-1, 2, -1, -1)
             values = self.values(self.critics.frozen, z, largest_reward)
             chosen = values.unflatten(0, (samples, -1)).mean(1).argmax(0)
-        rows = (chosen * starts + torch.arange(starts)).flatten()
+        rows = (chosen * starts + torch.arange(starts, device=chosen.device)).flatten()
         return States(
             *(part.flatten(1, 2).index_select(1, rows).unflatten(1, (2, -1)) for part in states)
         )
 
-    def values(self, layers: Layers, z: Tensor, largest_reward: float) -> Tensor:
+    def values(self, layers: Layers, z: Tensor, largest_reward: Tensor) -> Tensor:
         """`steps x 2 x starts x size` to `steps x 2 x starts`. No value can exceed what the largest
         gain at every step would add up to."""
         for_reward, for_cost = (part.flatten(0, 1) for part in z.unbind(1))
@@ -130,13 +154,13 @@ class Behaviour:
         per_step = torch.stack([reward.view(len(z), -1), cost.view(len(z), -1)], 1)
         return per_step / (1 - self._discounts)
 
-    def _improve_actor(self, dream: Dream, loss: Tensor, share: float) -> None:
-        gradients = torch.stack(torch.autograd.grad(loss, dream.actions))
-        lengths = gradients.norm(dim=-1, keepdim=True)
-        # A sample that was neither extreme has no gradient, and no part in the mean.
-        longest = LONGEST_ACTION_GRADIENT * lengths.sum() / lengths.count_nonzero().clamp(min=1)
-        gradients *= (longest / (lengths + 1e-20)).clamp(max=1)
-        drives = torch.stack(dream.drives)
-        saturation = drives.square().sum((0, -1)).mean()
-        ((drives.tanh() * gradients).sum() + SATURATION_WEIGHT * saturation).backward()
-        self.actor_optimiser.step(share)
+
+def _back_to_actor(dream: Dream, loss: Tensor) -> None:
+    gradients = torch.stack(torch.autograd.grad(loss, dream.actions))
+    lengths = gradients.norm(dim=-1, keepdim=True)
+    # A sample that was neither extreme has no gradient, and no part in the mean.
+    longest = LONGEST_ACTION_GRADIENT * lengths.sum() / lengths.count_nonzero().clamp(min=1)
+    gradients *= (longest / (lengths + 1e-20)).clamp(max=1)
+    drives = torch.stack(dream.drives)
+    saturation = drives.square().sum((0, -1)).mean()
+    ((drives.tanh() * gradients).sum() + SATURATION_WEIGHT * saturation).backward()

@@ -31,7 +31,7 @@ def gather(whole: object) -> Arrays:
     arrays = {}
     for name, _, _, value in _leaves(whole, ""):
         state = value.get_state() if isinstance(value, torch.Generator) else value
-        arrays[name] = state.contiguous().numpy() if torch.is_tensor(state) else np.array(state)
+        arrays[name] = np.asarray(state.cpu() if torch.is_tensor(state) else state, order="C")
     return arrays
 
 

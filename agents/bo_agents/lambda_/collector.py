@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bo_agents.envs.control import Fleet, open_fleet
+from bo_agents.envs.control import Fleet, Step, open_fleet
 from bo_agents.lambda_.policy import LatentPolicy
 from bo_agents.lambda_.replay import Moments, blank_moments
 from bo_agents.lambda_.settings import LambdaSettings
@@ -49,7 +49,7 @@ class Collector:
             observations, gains = self.fleet.reset(), torch.zeros(3, len(first))
             self.ended = torch.zeros_like(first)
         else:
-            step = self.fleet.step(policy.in_units(action), policy.repeat)
+            step = _take(action, policy, self.fleet)
             observations = self.fleet.reset(first.numpy()) if first.any() else step.observations
             gains = torch.from_numpy(np.stack([step.rewards, step.costs, step.terminated])) * ~first
             self.ended = torch.from_numpy(step.terminated | step.truncated) & ~first
@@ -79,6 +79,13 @@ class Collector:
         self.lengths[self.ended] = 0
 
 
+def _take(actions: Tensor, policy: LatentPolicy, fleet: Fleet) -> Step:
+    in_units = policy.in_units(actions)
+    if not np.isfinite(in_units).all():
+        raise FloatingPointError("training has diverged. Try a lower learning rate.")
+    return fleet.step(in_units, policy.repeat)
+
+
 def fleet_for(settings: LambdaSettings, count: int, seed: int) -> Fleet:
     return open_fleet(settings.env, count, seed, images=settings.images, python=settings.python)
 
@@ -94,7 +101,7 @@ def evaluate(policy: LatentPolicy, settings: LambdaSettings, episodes: int, seed
             while not over:
                 raise_if_cancelled()
                 z, actions = policy.decide(h, torch.from_numpy(observations))
-                step = fleet.step(policy.in_units(actions), policy.repeat)
+                step = _take(actions, policy, fleet)
                 observations, h = step.observations, policy.advance(h, z, actions)
                 total += step.rewards, step.costs
                 over = bool((step.terminated | step.truncated).all())

@@ -75,7 +75,8 @@ class Parameters:
         for name, gradients in layers_of(self.gradient, shapes).items():
             if name not in zeroed:
                 bound = math.sqrt(3 / shapes[name][0])
-                self.frozen[name].weight.uniform_(-bound, bound, generator=rng)
+                drawn = torch.empty(shapes[name], dtype=torch.float32, device=rng.device)
+                self.frozen[name].weight.copy_(drawn.uniform_(-bound, bound, generator=rng))
             self.layers[name] = Linear(*(x.detach().requires_grad_() for x in self.frozen[name]))
             for leaf, gradient in zip(self.layers[name], gradients, strict=True):
                 leaf.grad = gradient

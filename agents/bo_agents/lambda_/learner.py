@@ -57,8 +57,13 @@ class Units:
 class Learner:
     saved = ("rng", "warm_up_ended", "units", "collector", "replay", "model", "behaviour")
 
-    def __init__(self, settings: LambdaSettings, seed: int, restarts: int = 0) -> None:
-        """`restarts` gives other episodes to environments that a checkpoint could not hold."""
+    def __init__(
+        self, settings: LambdaSettings, seed: int, device: str = "cpu", restarts: int = 0
+    ) -> None:
+        """`restarts` gives other episodes to environments that a checkpoint could not hold.
+
+        All random numbers are drawn on the CPU, so a run can go on on another device.
+        """
         self.settings = settings
         own, self._evaluation_seed, *fleets = map(
             int, np.random.SeedSequence(seed).generate_state(3 + restarts) >> 1
@@ -70,14 +75,13 @@ class Learner:
         # Resets and short last decisions add a few moments to those that the steps make.
         decisions = min(settings.replay_size, 1.05 * settings.steps / settings.action_repeat)
         ticks = math.ceil(decisions / settings.environments) + settings.sequence_length
-        self.replay = Replay(
-            blank_moments((ticks, settings.environments), spaces, settings.recurrent)
-        )
         self.units, self.warm_up_ended = Units(), 0
 
-        senses = (ImageSenses if spaces.image else VectorSenses).blank(spaces.shape)
-        self.model = WorldModel(settings, senses, actions, self.rng)
-        self.behaviour = Behaviour(settings, actions, self.rng)
+        with torch.device(device):
+            ring = blank_moments((ticks, settings.environments), spaces, settings.recurrent)
+            senses = (ImageSenses if spaces.image else VectorSenses).blank(spaces.shape)
+            self.replay, self.model = Replay(ring), WorldModel(settings, senses, actions, self.rng)
+            self.behaviour = Behaviour(self.model, actions)
         low, high = np.array([spaces.low, spaces.high], np.float32)
         self.policy = LatentPolicy(
             senses,
@@ -108,7 +112,6 @@ class Learner:
         share = min(1.0, LAST_RATE + (1 - LAST_RATE) * 2 * (1 - made / self.settings.updates))
         batch, states = self._learn_model(share)
         self.behaviour.learn(
-            self.model,
             States(*(part.flatten(0, 1) for part in states)),
             1 - batch.terminal.flatten(),
             self.units.reward_bound,

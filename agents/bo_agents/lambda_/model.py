@@ -7,8 +7,9 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 from torch.nn.functional import mse_loss
 
+from bo_agents.graphs import Graphs
 from bo_agents.lambda_ import rssm
-from bo_agents.lambda_.layers import Layers, Parameters, layers_of, size_of
+from bo_agents.lambda_.layers import Parameters, size_of
 from bo_agents.lambda_.replay import Moments
 from bo_agents.lambda_.rssm import Gaussian
 from bo_agents.lambda_.senses import Embedding, Senses
@@ -32,39 +33,45 @@ class WorldModel:
         self, settings: LambdaSettings, senses: Senses, actions: int, rng: torch.Generator
     ) -> None:
         self.settings, self.senses, self.rng = settings, senses, rng
-        self._transition_shapes = rssm.transition_shapes(settings, actions)
+        self.transition_shapes = rssm.transition_shapes(settings, actions)
         shapes = {
-            **self._transition_shapes,
+            **self.transition_shapes,
             **rssm.inference_shapes(settings),
             **senses.shapes(settings),
         }
         self.parameters = Parameters(shapes, rng, zeroed=("prior", "posterior", "outcome"))
         self.optimiser = Soap(self.parameters, settings.model_rate)
-        self._transition = self.parameters.flat[: size_of(self._transition_shapes)]
+        self._transition = self.parameters.flat[: size_of(self.transition_shapes)]
         self.swag = Swag(self._transition, settings.swag_rank, settings.swag_decay)
+        self._graphs = Graphs(self._transition.device)
 
     def learn(self, batch: Moments, share: float) -> States:
         """One update on `length x sequences` moments. Gives their posterior states."""
-        loss, states = self.loss(batch)
-        loss.backward()
+        length, count = batch.first.shape
+        noise = torch.randn(length, 2, count, self.settings.stochastic, generator=self.rng)
+        states = self._graphs.call(self._differentiate, noise, *batch)
         self.optimiser.step(share)
         if self.optimiser.steps % self.settings.swag_period == 0:
             self.swag.observe(self._transition)
-        return States(states.h.detach(), states.z.detach())
+        return states
 
-    def sample_transitions(self) -> Layers:
-        """A stack of plausible dynamics; without SWAG, the model's own alone."""
+    def sample_transitions(self) -> Tensor:
+        """The flat weights of plausible dynamics, `samples x size`; without SWAG, the model's."""
         count, scale = self.settings.swag_samples, self.settings.swag_scale
         sampled = count and self.swag.snapshots
-        flat = self.swag.sample(count, scale, self.rng) if sampled else self._transition[None]
-        return layers_of(flat, self._transition_shapes)
+        return self.swag.sample(count, scale, self.rng) if sampled else self._transition[None]
 
-    def loss(self, batch: Moments) -> tuple[Tensor, States]:
+    def _differentiate(self, noise: Tensor, *batch: Tensor) -> States:
+        loss, states = self.loss(Moments(*batch), noise)
+        loss.backward()
+        return States(states.h.detach(), states.z.detach())
+
+    def loss(self, batch: Moments, noise: Tensor) -> tuple[Tensor, States]:
         """The negative evidence lower bound, with the heads also trained on open-loop roll-outs."""
         layers, (length, count) = self.parameters.layers, batch.first.shape
         features = self.senses.features(batch.observation.flatten(0, 1))
         states, blind, posteriors, priors = self._filter(
-            batch, self.senses.encode(layers, features)
+            batch, self.senses.encode(layers, features), noise
         )
 
         decoded = self.senses.decode(layers, states.z.flatten(0, 1))
@@ -89,7 +96,9 @@ class WorldModel:
         outcomes = (errors * torch.stack([follows, follows.cumprod(0)])).mean() * 2
         return reconstruction + (divergence * follows).mean() + OUTCOME_WEIGHT * outcomes, states
 
-    def _filter(self, batch: Moments, seen: Embedding) -> tuple[States, States, Gaussian, Gaussian]:
+    def _filter(
+        self, batch: Moments, seen: Embedding, noise: Tensor
+    ) -> tuple[States, States, Gaussian, Gaussian]:
         """The posterior states; then, from the second moment on, the states of a roll-out that saw
         only the first, the posteriors and the priors.
 
@@ -97,7 +106,6 @@ class WorldModel:
         """
         layers, (length, count) = self.parameters.layers, batch.first.shape
         views = list(map(Embedding, seen.hidden.split(count), seen.direct.split(count)))
-        noise = torch.randn(length, 2, count, self.settings.stochastic, generator=self.rng)
         actions, follows = batch.action.repeat(1, 2, 1), 1 - batch.first[..., None]
 
         h = batch.recurrent[0]

@@ -16,7 +16,10 @@ from bo_agents.lambda_.senses import Senses
 
 @dataclass(frozen=True)
 class LatentPolicy:
-    """Its actions run from −1 to 1; `centre` and `reach` put them in the environment's units."""
+    """Its actions run from −1 to 1; `centre` and `reach` put them in the environment's units.
+
+    Its layers may be on a GPU. Observations, actions and recurrent states are on the CPU.
+    """
 
     senses: Senses
     layers: Layers
@@ -27,16 +30,17 @@ class LatentPolicy:
 
     def blank(self, rows: int) -> Tensor:
         """The recurrent state with which an episode begins."""
-        return self.layers["recall"].weight.new_zeros(rows, len(self.layers["recall"].weight))
+        return torch.zeros(rows, len(self.layers["recall"].weight), dtype=torch.float32)
 
     def decide(self, h: Tensor, observations: Tensor) -> tuple[Tensor, Tensor]:
         """The likeliest stochastic state, and the action for it."""
-        seen = self.senses.encode(self.layers, self.senses.features(observations))
-        z = rssm.posterior(self.layers, h, seen).mean
-        return z, mlp(self.layers, "actor", z).tanh()
+        device = self.layers["recall"].weight.device
+        seen = self.senses.encode(self.layers, self.senses.features(observations.to(device)))
+        z = rssm.posterior(self.layers, h.to(device), seen).mean
+        return z, mlp(self.layers, "actor", z).tanh().cpu()
 
     def advance(self, h: Tensor, z: Tensor, actions: Tensor) -> Tensor:
-        return rssm.recur(self.layers, h, z, actions)[0]
+        return rssm.recur(self.layers, h.to(z), z, actions.to(z))[0].cpu()
 
     def in_units(self, actions: Tensor) -> Floats:
         return self.centre + self.reach * actions.numpy()

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -45,7 +46,7 @@ class Replay:
 
     def add(self, moments: Moments) -> None:
         for field, values in zip(self._ring, moments, strict=True):
-            field[self.ticks % self._capacity] = values
+            field[self.ticks % self._capacity].copy_(values, non_blocking=True)
         self.ticks += 1
 
     def draw(self, length: int, count: int, rng: torch.Generator) -> Tensor:
@@ -57,12 +58,13 @@ class Replay:
         return (starts + self._width * torch.arange(length)[:, None]) % len(self._rows.first)
 
     def at(self, rows: Tensor) -> Moments:
-        return Moments(
-            *(
-                field.index_select(0, rows.flatten()).unflatten(0, rows.shape)
-                for field in self._rows
-            )
-        )
+        flat = rows.flatten().to(self._rows.first.device, non_blocking=True)
+        return Moments(*(f.index_select(0, flat).unflatten(0, rows.shape) for f in self._rows))
 
     def remember(self, rows: Tensor, recurrent: Tensor) -> None:
-        self._rows.recurrent.index_copy_(0, rows.flatten(), recurrent.flatten(0, 1))
+        """A row drawn twice keeps the state from later in its sequence, which has seen more."""
+        unique, from_end = np.unique(rows.numpy().ravel()[::-1], return_index=True)
+        into, source = torch.from_numpy(np.stack([unique, rows.numel() - 1 - from_end])).to(
+            recurrent.device, non_blocking=True
+        )
+        self._rows.recurrent.index_copy_(0, into, recurrent.flatten(0, 1).index_select(0, source))

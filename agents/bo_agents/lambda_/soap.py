@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from bo_agents.graphs import Graphs
 from bo_agents.lambda_.layers import Parameters, matrices
 
 MOMENTUM, SECOND_MOMENT, COVARIANCE_DECAY, EPSILON = 0.9, 0.99, 0.9, 1e-8
@@ -40,8 +41,9 @@ class Soap:
 
     def __init__(self, parameters: Parameters, rate: float) -> None:
         self.parameters, self.rate = parameters, rate
-        self.steps, self.usual_length = 0, 0.0
         flat, shapes = parameters.flat, parameters.shapes
+        self.steps, self.usual_length = 0, flat.new_zeros(())
+        self._graphs = Graphs(flat.device)
         self.first, self.second, self._work = (torch.zeros_like(flat) for _ in range(3))
         self.lefts = [Basis(inputs + 1) for inputs, _ in shapes.values()]
         self.rights = [Basis(outputs) for _, outputs in shapes.values()]
@@ -59,7 +61,11 @@ class Soap:
         if self.steps % (COVARIANCE_EVERY if early else BASIS_EVERY) == 0:
             self._turn()
         self.steps += 1
+        unbiased = (1 - SECOND_MOMENT**self.steps) ** 0.5 / (1 - MOMENTUM**self.steps)
+        size = torch.tensor(self.rate * share * unbiased, dtype=torch.float32)
+        self._graphs.call(self._descend, size)
 
+    def _descend(self, size: Tensor) -> None:
         sides = [(a.vectors, b.vectors) for a, b in zip(self.lefts, self.rights, strict=True)]
         for gradient, rotated, (left, right) in zip(
             self._gradients, self._works, sides, strict=True
@@ -67,21 +73,18 @@ class Soap:
             torch.mm(left.T @ gradient, right, out=rotated)
         self.first.lerp_(self._work, 1 - MOMENTUM)
         self.second.lerp_(self._work.square_(), 1 - SECOND_MOMENT)
-        torch.add(self.second, EPSILON**2, out=self._work).rsqrt_().mul_(self.first)
-        unbiased = (1 - SECOND_MOMENT**self.steps) ** 0.5 / (1 - MOMENTUM**self.steps)
+        torch.add(self.second, EPSILON**2, out=self._work).rsqrt_().mul_(self.first).mul_(size)
         for weight, rotated, (left, right) in zip(self._weights, self._works, sides, strict=True):
-            weight.addmm_(left @ rotated, right.T, alpha=-self.rate * share * unbiased)
+            weight.addmm_(left @ rotated, right.T, alpha=-1)
         self.parameters.gradient.zero_()
 
     def _clip(self) -> None:
-        gradient = self.parameters.gradient
-        length = float(gradient @ gradient) ** 0.5
-        if not length < float("inf"):
-            raise FloatingPointError("training has diverged. Try a lower learning rate.")
-        allowed = min(length, LONGEST * self.usual_length) if self.steps > BASIS_EVERY else length
-        if 0 < allowed < length:
-            gradient *= allowed / length
-        self.usual_length += 0.05 * ((allowed or length) - self.usual_length)
+        gradient, usual = self.parameters.gradient, self.usual_length
+        length = allowed = (gradient @ gradient).sqrt()
+        if self.steps > BASIS_EVERY:
+            allowed = length.minimum(LONGEST * usual).where(usual > 0, length)
+            gradient *= (allowed / length).nan_to_num(1.0)
+        usual.lerp_(allowed, 0.05)
 
     def _observe(self) -> None:
         for gradient, left, right in zip(self._gradients, self.lefts, self.rights, strict=True):

@@ -28,7 +28,9 @@ class Swag:
     def sample(self, count: int, scale: float, rng: torch.Generator) -> Tensor:
         """`count x weights`, from N(mean, scale² (diag(variance) + DᵀD / (K − 1)) / 2)."""
         kept = self.deviations[: self.snapshots]
-        apart = self.mean.new_empty(count, len(self.mean)).normal_(generator=rng)
-        together = self.mean.new_empty(count, len(kept)).normal_(generator=rng)
+        apart, together = (
+            torch.randn(count, size, generator=rng).to(self.mean, non_blocking=True)
+            for size in (len(self.mean), len(kept))
+        )
         draws = torch.addcmul(self.mean, apart, self.variance.sqrt(), value=scale / 2**0.5)
         return draws.addmm_(together, kept, alpha=scale / (2 * max(1, len(kept) - 1)) ** 0.5)

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import torch
 
+from bo_agents.devices import choose
+from bo_agents.graphs import occupying
 from bo_agents.lambda_ import checkpoint
 from bo_agents.lambda_.learner import Learner
 from bo_agents.lambda_.policy import Controller
@@ -41,44 +43,58 @@ def train(
 def trained_policy(settings: LambdaSettings, seed: int) -> Controller:
     """The policy whose result `train(settings, [seed])` reports."""
 
+    device = device_for(settings)
+
     @torch.inference_mode(False)
     def learn(seed: int) -> Controller:
-        with closing(Learner(settings, seed)) as learner:
+        with occupying(device), closing(Learner(settings, seed, device)) as learner:
             learner.train_until(1.0)
             return Controller(learner.policy)
 
     return map_on_cores(learn, [seed])[0]
 
 
+def device_for(settings: LambdaSettings) -> str:
+    return choose(settings.device, gpu_is_faster=settings.images)
+
+
 class Run:
     def __init__(self, settings: LambdaSettings, seed: int, folder: Path | None) -> None:
         self.settings, self.seed, self.folder = settings, seed, folder
-        self._origin = {"settings": settings.model_dump(mode="json"), "seed": seed}
+        self.device = device_for(settings)
+        self._origin = {
+            "settings": settings.model_dump(mode="json", exclude={"device"}),
+            "seed": seed,
+        }
         self._learner: Learner | None = None
         self._reports: list[Report] = []
 
     @torch.inference_mode(False)
     def report(self, number: int) -> Report:
         """Train up to that report, counted from 1, unless the checkpoint already holds it."""
-        settings = self.settings
-        learner = self._learner = self._learner or self._resumed() or Learner(settings, self.seed)
-        if number > len(self._reports):
-            last = number == settings.reports
-            learner.train_until(number / settings.reports)
-            episodes = math.ceil(settings.evaluation_episodes / (1 if last else 3))
-            self._reports.append(learner.report(episodes))
-            if self.folder and last:
-                write_policy(Controller(learner.policy), self.folder / "policy", self._origin)
-            if self.folder:
-                fleet = learner.collector.fleet.state() or {}
-                arrays = checkpoint.gather(learner) | {FLEET + k: v for k, v in fleet.items()}
-                facts = {"origin": self._origin, "reports": self._reports}
-                checkpoint.write(self.folder, number, arrays, facts)
+        with occupying(self.device):
+            if self._learner is None:
+                self._learner = self._resumed() or Learner(self.settings, self.seed, self.device)
+            if number > len(self._reports):
+                self._advance(self._learner, number)
         return self._reports[number - 1]
 
     def close(self) -> None:
         if self._learner:
             self._learner.close()
+
+    def _advance(self, learner: Learner, number: int) -> None:
+        last = number == self.settings.reports
+        learner.train_until(number / self.settings.reports)
+        episodes = math.ceil(self.settings.evaluation_episodes / (1 if last else 3))
+        self._reports.append(learner.report(episodes))
+        if self.folder and last:
+            write_policy(Controller(learner.policy), self.folder / "policy", self._origin)
+        if self.folder:
+            fleet = learner.collector.fleet.state() or {}
+            arrays = checkpoint.gather(learner) | {FLEET + k: v for k, v in fleet.items()}
+            facts = {"origin": self._origin, "reports": self._reports}
+            checkpoint.write(self.folder, number, arrays, facts)
 
     def _resumed(self) -> Learner | None:
         for path in checkpoint.newest_first(self.folder) if self.folder else ():
@@ -92,7 +108,7 @@ class Run:
                 continue
             self._reports = facts["reports"]
             fleet = {k.removeprefix(FLEET): v for k, v in arrays.items() if k.startswith(FLEET)}
-            learner = Learner(self.settings, self.seed, restarts=len(self._reports))
+            learner = Learner(self.settings, self.seed, self.device, restarts=len(self._reports))
             checkpoint.restore(learner, arrays)
             learner.collector.resume(fleet)
             return learner

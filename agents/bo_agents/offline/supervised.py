@@ -53,16 +53,15 @@ def fit(batches: Batches, updates: int, *, classify: bool, lasso: float = 0) -> 
     features, outputs = (part.shape[1] for part in batches(rng, 2))
     sizes = [features, *HIDDEN, outputs]
     weights, gradient = Weights.initial(sizes, [rng]), Weights(1, sizes)
-    optimiser = AdamW(weights.flat)
-    for update in range(updates):
+    optimiser = AdamW(weights.flat, WEIGHT_DECAY)
+    rates = [LEARNING_RATE * (1 - update / updates) for update in range(updates)]
+    for rate, size, kept in zip(rates, *optimiser.plan(rates, 0), strict=True):
         raise_if_cancelled()
         inputs, targets = (torch.from_numpy(part).T[None] for part in batches(rng, BATCH))
         activations = forward(weights.layers, inputs)
         predicted = activations[-1].softmax(1) if classify else activations[-1]
         backward(weights.layers, activations, predicted - targets, gradient.layers)
-        rate = LEARNING_RATE * (1 - update / updates)
-        weights.flat.mul_(1 - rate * WEIGHT_DECAY)
-        optimiser.step(gradient.flat, rate, update + 1)
+        optimiser.step(gradient.flat, size, kept)
         if lasso:
             first = weights.layers[0].weight
             first.mul_((1 - rate * lasso / (first.norm(dim=1, keepdim=True) + 1e-12)).clamp_(min=0))

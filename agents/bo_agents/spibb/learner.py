@@ -1,20 +1,24 @@
 """The one training loop: fit a stack of Q-networks to SPIBB's Bellman target."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 from torch import Tensor
 
+from bo_agents.graphs import Graphs, occupying
 from bo_agents.spibb.bellman import bellman_target
-from bo_agents.spibb.network import Layer, QFunction, Units, Weights, backward, duelling, forward
+from bo_agents.spibb.network import Layer, QFunction, Weights, backward, duelling, forward
 from bo_agents.spibb.optimisers import AdamW, RMSprop, learning_rate
 from bo_agents.spibb.replay import Batch, Problem, Replay
 from bo_agents.spibb.settings import DqnSettings
 from bo_agents.spibb.variants import Rule
 from bo_agents.threads import raise_if_cancelled
 
-# Bounds the memory of a round with a long `target_period`.
-ROWS_AT_ONCE = 2**15
+# For each member. They bound the memory of a long `target_period`, and the size of a CUDA graph.
+ROWS_AT_ONCE, UPDATES_AT_ONCE = 4096, 50
+ROWS_DRAWN_AT_ONCE = 2**14
 
 
 class Learner:
@@ -29,66 +33,87 @@ class Learner:
         features: int,
         actions: int,
         rngs: Sequence[np.random.Generator],
+        device: str = "cpu",
     ) -> None:
-        self.settings, self.rule, self.rngs, self.updates = settings, Rule.of(settings), rngs, 0
-        self.paper = settings.recipe == "paper"
+        self.settings, self.rule, self.rngs, self.device = settings, Rule.of(settings), rngs, device
+        self.paper, self.updates = settings.recipe == "paper", 0
         sizes = [features, *settings.hidden_sizes, actions + 1]
-        self.weights = Weights.initial(sizes, rngs, zero_last=not self.paper)
-        self.target, self.gradient = Weights(len(rngs), sizes), Weights(len(rngs), sizes)
-        self.target.flat.copy_(self.weights.flat)
-        self.optimiser = (RMSprop if self.paper else AdamW)(self.weights.flat)
+        initial = Weights.initial(sizes, rngs, zero_last=not self.paper).flat
+        with occupying(device):
+            self.weights, self.target, self.gradient = (
+                Weights(len(rngs), sizes, device) for _ in range(3)
+            )
+            self.target.flat.copy_(self.weights.flat.copy_(initial))
+            optimiser = RMSprop if self.paper else AdamW
+            self.optimiser = optimiser(self.weights.flat, settings.weight_decay)
 
     def fit(self, problems: Sequence[Problem], until: float) -> list[QFunction]:
-        """Train in whole rounds until `until` updates are done; gives each member's network."""
-        replay = Replay(problems, self.settings.discount, duelling=not self.paper)
-        while self.updates < until:
-            self._train_round(replay)
-        return [self._q_function(member, each.units) for member, each in enumerate(problems)]
+        """Train in whole rounds until `until` updates are done; gives each member's network.
 
-    def _q_function(self, member: int, units: Units) -> QFunction:
-        one = slice(member, member + 1)
-        return QFunction(
-            [Layer(w[one].clone(), b[one].clone()) for w, b in self.weights.layers], units
+        The target network stands still for a round, so its values come in large batches.
+        """
+        settings, period = self.settings, self.settings.target_period
+        with occupying(self.device):
+            replay = Replay(problems, settings.discount, not self.paper, self.device)
+            graphs = Graphs(self.device)
+
+            def train(picks: Tensor, plan: Tensor) -> None:
+                self._train_on(replay.at(picks), plan, replay.huber_limit)
+
+            for spell, picks in self._spells(replay, until):
+                rates = [learning_rate(settings, update, replay.size) for update in spell]
+                graphs.call(train, picks, self.optimiser.plan(rates, self.updates))
+                self.updates = spell.stop
+                if self.updates % period == 0:
+                    moved = 1 - (1 - settings.target_rate) ** period
+                    self.target.flat.lerp_(self.weights.flat, moved)
+            layers = [Layer(weight.cpu(), bias.cpu()) for weight, bias in self.weights.layers]
+        return [
+            QFunction([Layer(w[[member]], b[[member]]) for w, b in layers], each.units)
+            for member, each in enumerate(problems)
+        ]
+
+    def _spells(self, replay: Replay, until: float) -> Iterator[tuple[range, Tensor]]:
+        """Consecutive updates within one round, and the rows for their batches."""
+        settings, size, period = (
+            self.settings,
+            self.settings.batch_size,
+            self.settings.target_period,
         )
+        longest = min(ROWS_AT_ONCE // size, UPDATES_AT_ONCE, period)
+        spells = (
+            range(first, min(first + longest, start + period, settings.updates))
+            for start in range(self.updates, math.ceil(until), period)
+            for first in range(start, min(start + period, settings.updates), longest)
+        )
+        while group := list(islice(spells, ROWS_DRAWN_AT_ONCE // (longest * size))):
+            counts = [len(spell) * size for spell in group]
+            yield from zip(group, replay.draw(sum(counts), self.rngs).split(counts, 1), strict=True)
 
-    def _train_round(self, replay: Replay) -> None:
-        """The target network stands still for a round, so its values come in large batches."""
-        size = self.settings.batch_size
-        updates = min(self.settings.target_period, self.settings.updates - self.updates)
-        at_once = ROWS_AT_ONCE // size
-        for done in range(0, updates, at_once):
-            self._train_on(replay.sample(min(at_once, updates - done) * size, self.rngs), replay)
-        self.target.flat.lerp_(self.weights.flat, 1 - (1 - self.settings.target_rate) ** updates)
-
-    def _train_on(self, rows: Batch, replay: Replay) -> None:
+    def _train_on(self, rows: Batch, plan: Tensor, huber_limit: Tensor) -> None:
         size = self.settings.batch_size
         q = duelling(forward(self.target.layers, rows.next_states)[-1])
         if self.paper:
             # Double DQN asks the trained network for the best action, so each target has to wait.
-            for *columns, values in zip(*(c.split(size, 2) for c in (*rows, q)), strict=True):
-                batch = Batch(*columns)
-                chooser = duelling(forward(self.weights.layers, batch.next_states)[-1]).mT
-                targets = self._targets(batch, values, chooser)
-                self._update(batch.states, batch.taken, targets, replay)
-            return
-        parts = (c.split(size, 2) for c in (rows.states, rows.taken, self._targets(rows, q)))
-        for states, taken, targets in zip(*parts, strict=True):
-            self._update(states, taken, targets, replay)
+            batches = map(Batch, *(column.split(size, 2) for column in rows))
+            targets = map(self._double_targets, batches, q.split(size, 2))
+        else:
+            targets = iter(self._targets(rows, q).split(size, 2))
+        parts = rows.states.split(size, 2), rows.taken.split(size, 2), targets, *plan
+        for states, taken, wanted, step, kept in zip(*parts, strict=True):
+            raise_if_cancelled()
+            # One step down the loss summed over the batch.
+            activations = forward(self.weights.layers, states)
+            errors = (activations[-1] * taken).sum(1, keepdim=True).sub_(wanted)
+            if self.settings.loss == "huber":
+                errors.clamp_(-huber_limit, huber_limit)
+            backward(self.weights.layers, activations, taken * errors, self.gradient.layers)
+            self.optimiser.step(self.gradient.flat, step, kept)
+
+    def _double_targets(self, batch: Batch, q: Tensor) -> Tensor:
+        chooser = duelling(forward(self.weights.layers, batch.next_states)[-1])
+        return self._targets(batch, q, chooser.mT)
 
     def _targets(self, batch: Batch, q: Tensor, chooser: Tensor | None = None) -> Tensor:
         values = self.rule.value(q.mT, batch.baseline.mT, batch.trust.mT, chooser)
         return bellman_target(batch.rewards, batch.discounts, values[:, None])
-
-    def _update(self, states: Tensor, taken: Tensor, targets: Tensor, replay: Replay) -> None:
-        """One step down the loss summed over the batch."""
-        raise_if_cancelled()
-        activations = forward(self.weights.layers, states)
-        errors = (activations[-1] * taken).sum(1, keepdim=True).sub_(targets)
-        if self.settings.loss == "huber":
-            errors.clamp_(-replay.huber_limit, replay.huber_limit)
-        backward(self.weights.layers, activations, taken * errors, self.gradient.layers)
-        rate = learning_rate(self.settings, self.updates, replay.size)
-        self.updates += 1
-        if self.settings.weight_decay:
-            self.weights.flat.mul_(1 - rate * self.settings.weight_decay)
-        self.optimiser.step(self.gradient.flat, rate, self.updates)

@@ -23,10 +23,10 @@ class Layer(NamedTuple):
 class Weights:
     """ReLU networks whose layers are views of one `flat` tensor, which an optimiser steps whole."""
 
-    def __init__(self, stack: int, sizes: Sequence[int]) -> None:
+    def __init__(self, stack: int, sizes: Sequence[int], device: str = "cpu") -> None:
         shapes = [(stack, rows, n) for columns, rows in pairwise(sizes) for n in (columns, 1)]
         lengths = [math.prod(shape) for shape in shapes]
-        self.flat = torch.zeros(sum(lengths), dtype=torch.float32)
+        self.flat = torch.zeros(sum(lengths), dtype=torch.float32, device=device)
         views = [
             part.view(shape) for part, shape in zip(self.flat.split(lengths), shapes, strict=True)
         ]

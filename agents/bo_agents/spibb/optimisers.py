@@ -1,6 +1,10 @@
-"""Each recipe's optimiser and schedule, stepping a whole stack's flat weights at once."""
+"""Each recipe's optimiser and schedule, stepping a whole stack's flat weights at once.
+
+What changes from one update to the next comes as a tensor, which a CUDA graph can be given.
+"""
 
 import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -21,25 +25,42 @@ def learning_rate(settings: DqnSettings, update: int, rows: int) -> float:
     return settings.learning_rate * (rise * (1 - update / settings.updates))
 
 
-class AdamW:
-    def __init__(self, weights: Tensor) -> None:
-        self.weights = weights
-        self.mean, self.square = torch.zeros_like(weights), torch.zeros_like(weights)
+class RMSprop:
+    """With decoupled weight decay."""
 
-    def step(self, gradient: Tensor, rate: float, number: int) -> None:
-        """Update `number`, counted from 1. It overwrites `gradient`."""
+    def __init__(self, weights: Tensor, decay: float) -> None:
+        self.weights, self.decay, self.square = weights, decay, torch.zeros_like(weights)
+
+    def plan(self, rates: Sequence[float], done: int) -> Tensor:
+        """`step`'s `size` and `kept` for the updates that follow `done` others, `2 x updates`."""
+        sizes = [rate * self._unbias(number) for number, rate in enumerate(rates, done + 1)]
+        return torch.tensor([sizes, [1 - rate * self.decay for rate in rates]], dtype=torch.float32)
+
+    def step(self, gradient: Tensor, size: Tensor, kept: Tensor) -> None:
+        """It overwrites `gradient`."""
+        if self.decay:
+            self.weights.mul_(kept)
+        self.weights.addcmul_(self._direction(gradient), size, value=-1)
+
+    def _unbias(self, number: int) -> float:
+        return 1.0
+
+    def _direction(self, gradient: Tensor) -> Tensor:
+        self.square.lerp_(gradient * gradient, 1 - RMS_DECAY)
+        return gradient.div_(self.square.sqrt().add_(RMS_EPSILON))
+
+
+class AdamW(RMSprop):
+    """RMSprop on the running mean of the gradient, with both moments' bias removed."""
+
+    def __init__(self, weights: Tensor, decay: float) -> None:
+        super().__init__(weights, decay)
+        self.mean = torch.zeros_like(weights)
+
+    def _unbias(self, number: int) -> float:
+        return math.sqrt(1 - BETAS[1] ** number) / (1 - BETAS[0] ** number)
+
+    def _direction(self, gradient: Tensor) -> Tensor:
         self.mean.lerp_(gradient, 1 - BETAS[0])
         self.square.lerp_(gradient.square_(), 1 - BETAS[1])
-        unbias = math.sqrt(1 - BETAS[1] ** number) / (1 - BETAS[0] ** number)
-        self.weights.addcdiv_(
-            self.mean, self.square.sqrt().add_(ADAM_EPSILON), value=-rate * unbias
-        )
-
-
-class RMSprop:
-    def __init__(self, weights: Tensor) -> None:
-        self.weights, self.square = weights, torch.zeros_like(weights)
-
-    def step(self, gradient: Tensor, rate: float, number: int) -> None:
-        self.square.mul_(RMS_DECAY).addcmul_(gradient, gradient, value=1 - RMS_DECAY)
-        self.weights.addcdiv_(gradient, self.square.sqrt().add_(RMS_EPSILON), value=-rate)
+        return torch.div(self.mean, self.square.sqrt().add_(ADAM_EPSILON), out=gradient)

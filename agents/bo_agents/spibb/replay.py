@@ -36,18 +36,28 @@ class Problem(NamedTuple):
 class Replay:
     """Members have equally many rows."""
 
-    def __init__(self, problems: Sequence[Problem], discount: float, duelling: bool = True) -> None:
-        members = [_columns(problem, discount, duelling) for problem in problems]
+    def __init__(
+        self, problems: Sequence[Problem], discount: float, duelling: bool, device: str
+    ) -> None:
         self.size = len(problems[0].data)
-        self._widths = [column.shape[1] for column in members[0]]
-        self._rows = torch.cat([torch.cat(columns, 1) for columns in members])
+        self._widths = [part.shape[1] for part in _columns(problems[0], discount, duelling)]
+        self._rows = torch.cat(
+            [torch.cat(_columns(each, discount, duelling), 1).to(device) for each in problems]
+        )
+        self._firsts = self.size * torch.arange(len(problems), device=device)[:, None]
         # Huber's loss turns linear at an error of 1 in the environment's own units.
-        self.huber_limit = 1 / torch.stack([p.units.reward for p in problems]).view(-1, 1, 1)
+        units = torch.stack([each.units.reward for each in problems])
+        self.huber_limit = 1 / units.view(-1, 1, 1).to(device)
 
-    def sample(self, size: int, rngs: Sequence[np.random.Generator]) -> Batch:
-        picks = [rng.integers(self.size, size=size) + i * self.size for i, rng in enumerate(rngs)]
-        rows = self._rows.index_select(0, torch.from_numpy(np.concatenate(picks)))
-        return Batch(*rows.view(len(rngs), size, -1).mT.contiguous().split(self._widths, 1))
+    def draw(self, count: int, rngs: Sequence[np.random.Generator]) -> Tensor:
+        """Row numbers, `stack x count`. They are the same on every device, and however many are
+        drawn at a time."""
+        picks = np.stack([rng.integers(self.size, size=count, dtype=np.int32) for rng in rngs])
+        return torch.from_numpy(picks).to(self._rows.device) + self._firsts
+
+    def at(self, picks: Tensor) -> Batch:
+        rows = self._rows.index_select(0, picks.flatten()).unflatten(0, picks.shape)
+        return Batch(*rows.mT.contiguous().split(self._widths, 1))
 
 
 def _columns(problem: Problem, discount: float, duelling: bool) -> Batch:

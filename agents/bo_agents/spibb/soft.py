@@ -35,12 +35,13 @@ def soft_spibb_policy(q: Tensor, baseline: Tensor, errors: Tensor, epsilon: floa
         return (errors * change.abs()).sum(-1, keepdim=True)
 
     # The answer lies between a change that keeps to the budget and one that does not.
-    safe, bold = torch.zeros_like(q), best_change(torch.zeros(()))
+    safe, bold = torch.zeros_like(q), best_change(q.new_zeros(()))
     safe_cost, bold_cost = cost(safe), cost(bold)
     searching = bold_cost > epsilon
     slack = TOLERANCE * q.abs().amax(-1, keepdim=True)
     for _ in range(MAX_STEPS):
-        if not searching.any():
+        # A CUDA graph cannot stop early. The further steps change nothing.
+        if q.is_cpu and not searching.any():
             break
         # At this price the two are equally good. If nothing is better, it is the optimal price.
         price = ((bold - safe) * q).sum(-1, keepdim=True) / (bold_cost - safe_cost)
