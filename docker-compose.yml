@@ -1,4 +1,4 @@
-# docs/docker.md says how to make the two secrets, which have no defaults.
+# docs/clusters.md says how to make the two secrets, which have no defaults.
 name: bo-service
 
 x-tuner: &tuner
@@ -17,7 +17,7 @@ services:
     environment:
       POSTGRES_USER: bo_service
       POSTGRES_DB: bo_service
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?put it in .env, as docs/docker.md shows}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?put it in .env, as docs/clusters.md shows}
     volumes: ["database:/var/lib/postgresql/data"]
     networks: [database]
     healthcheck:
@@ -31,8 +31,8 @@ services:
     command: [serve, --host, 0.0.0.0, --port, "8000", --allow-host, server, --data, /srv/data]
     environment:
       BO_SERVICE_STORE: postgresql://bo_service@db:5432/bo_service
-      PGPASSWORD: ${POSTGRES_PASSWORD:?put it in .env, as docs/docker.md shows}
-      BO_SERVICE_TOKEN: ${BO_SERVICE_TOKEN:?put it in .env, as docs/docker.md shows}
+      PGPASSWORD: ${POSTGRES_PASSWORD:?put it in .env, as docs/clusters.md shows}
+      BO_SERVICE_TOKEN: ${BO_SERVICE_TOKEN:?put it in .env, as docs/clusters.md shows}
       BO_SERVICE_RUNS: /srv/runs
     ports: ["127.0.0.1:${BO_SERVICE_PORT:-8000}:8000"]
     volumes: ["runs:/srv/runs", "./data:/srv/data:ro"]
@@ -53,7 +53,7 @@ services:
     command: [worker]
     environment:
       BO_SERVICE_STORE: http://server:8000
-      BO_SERVICE_TOKEN: ${BO_SERVICE_TOKEN:?put it in .env, as docs/docker.md shows}
+      BO_SERVICE_TOKEN: ${BO_SERVICE_TOKEN:?put it in .env, as docs/clusters.md shows}
       # Containers cannot see each other's processes, and so cannot share out the cores.
       OMP_NUM_THREADS: "1"
     volumes: ["./data:/srv/data:ro"]

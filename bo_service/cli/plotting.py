@@ -63,9 +63,9 @@ def plot(
     store: StoreOption = None,
 ) -> None:
     """Draw a view of a study: by default, what the GP believed after any trial."""
-    from bo_service.plots.figure import check_target
+    from bo_service.plots.figure import check_figure
 
-    check_target(out, moves=kind == "posterior")
+    check_figure(out, moves=kind == "posterior")
     study = stored_study(name, store)
     history = study.history
     if metrics:
@@ -112,10 +112,10 @@ def compare(
 ) -> None:
     """Run a study under several engines at an equal budget of runs. Repeat it to carry on."""
     from bo_service import comparison
-    from bo_service.plots.figure import check_target
+    from bo_service.plots.figure import check_figure
 
     if out:
-        check_target(out)
+        check_figure(out)
     chosen = _words("--engines", engines, more) or comparison.DEFAULT_ENGINES
     found = comparison.compare(file, chosen, repeats, store, progress=_announce)
     if out:

@@ -33,7 +33,8 @@ def serve(
     """Serve the dashboard and the HTTP API."""
     import uvicorn
 
-    from bo_service.web.access import TOKEN_VARIABLE, access_for, default_token_file
+    from bo_service.remote.wire import TOKEN_VARIABLE
+    from bo_service.web.access import access_for, default_token_file
     from bo_service.web.app import create_app
 
     access = access_for(host, allow_host or (), token_file)
@@ -77,14 +78,12 @@ def report(
     store: StoreOption = None,
 ) -> None:
     """Write a study's page as one HTML file that works offline."""
+    from bo_service.plots.figure import check_target
     from bo_service.report.document import render_report
     from bo_service.results import rescored
 
-    if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
-        raise InputError(f"{out}: a report is a web page. Name a file that ends in .html.")
-    if not out.parent.is_dir():
-        raise InputError(f"{out}: there is no folder {out.parent}. Create it first.")
+    target = check_target(out, (".html", ".htm"), "a report is a web page")
     study = stored_study(name, store)
     history = rescored(study.history, maximize, minimize, subject_to or None)
-    size = out.write_bytes(render_report(study.store, history, logs).encode())
+    size = target.write_bytes(render_report(study.store, history, logs).encode())
     print(f"Wrote {out} ({size / 1e6:.1f} MB).")

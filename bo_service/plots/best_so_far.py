@@ -13,6 +13,7 @@ from bo_service.core.statistics import Array
 from bo_service.plots.chart import COLOURS, Band, Line, Mark, Panel, Scale
 from bo_service.plots.limits import padded, usual_limits
 from bo_service.plots.metrics import meets_constraints
+from bo_service.plots.wording import better
 
 MEANING = (
     "Best so far is the best raw score of any trial whose runs until then meet the "
@@ -94,9 +95,8 @@ def best_so_far_panel(
             marks.append(Band("", x[shown], levels.min(0)[shown], levels.max(0)[shown], colour))
         marks.append(Line(name, x, levels.mean(0), colour))
         drawn.append(bests[:, known].ravel())
-    better = "higher" if objective.maximize else "lower"
     return Panel(
-        f"Best so far ({better} is better)",
+        f"Best so far ({better(objective.formula.sign)})",
         Scale("runs spent", (0, budget)),
         Scale(objective.formula.text, padded(usual_limits(np.concatenate(drawn)))),
         marks,

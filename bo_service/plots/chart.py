@@ -4,8 +4,8 @@ All text is plain text, and each renderer escapes it. A NaN leaves a gap.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 
@@ -75,6 +75,10 @@ class Symbol:
     edge: str
     size: float
 
+    def among(self, count: int) -> "Symbol":
+        """Smaller in a crowd, so that what lies beneath still shows."""
+        return replace(self, size=self.size * min(1, max(0.45, (60 / max(count, 1)) ** 0.3)))
+
 
 OBSERVED = Symbol("circle", "white", INK, 6.5)
 FAILED = Symbol("x", INK, "white", 9)
@@ -133,11 +137,12 @@ class Chart:
         return -(-len(self.panels) // self.columns)
 
 
-def marker_size(size: float, count: int) -> float:
-    """Smaller in a crowd, so that what lies beneath still shows."""
-    return size * float(min(1, max(0.45, (60 / max(count, 1)) ** 0.3)))
-
-
 def segments(starts: Array, ends: Array) -> Array:
     """One coordinate of a `Line` made of separate strokes."""
     return np.column_stack([starts, ends, np.full(len(starts), np.nan)]).ravel()
+
+
+def with_gaps(values: Array) -> list[Any]:
+    """Lists for JSON, with None for what is not finite."""
+    known = np.isfinite(values)
+    return (values if known.all() else np.where(known, values, np.array(None))).tolist()

@@ -11,7 +11,8 @@ from bo_service.plots.chart import COLOURS, OBSERVED, Band, Chart, Line, Mark, M
 from bo_service.plots.curves_data import MAX_POINTS, Curve, CurvesData, curves_data
 from bo_service.plots.figure import Figure
 from bo_service.plots.limits import full_limits, limits_around, padded, round_numbers, within
-from bo_service.plots.wording import MAX_NAMED, counted, settings_text
+from bo_service.plots.wording import MAX_NAMED, settings_text
+from bo_service.wording import count
 
 
 def why_no_curves(history: History) -> str | None:
@@ -43,7 +44,7 @@ def curves_view(
             f"Runs that are not complete are left out: {len(own) - len(runs)}, {failed} failed."
         )
     role = ", the leader," if trial == leader else ""
-    title = f"{history.name}: trial {trial}{role} over {counted(len(runs), 'seed')}"
+    title = f"{history.name}: trial {trial}{role} over {count(len(runs), 'seed')}"
     return Figure(data, _chart(data, title, captions))
 
 
@@ -71,10 +72,10 @@ def _leader(history: History) -> int | None:
     return leader_of(history)
 
 
-def _check_number(history: History, noun: str, number: int, count: int) -> None:
-    if not 0 <= number < count:
+def _check_number(history: History, noun: str, number: int, total: int) -> None:
+    if not 0 <= number < total:
         raise InputError(
-            f"{history.name} has no {noun} {number}. Choose a number from 0 to {count - 1}."
+            f"{history.name} has no {noun} {number}. Choose a number from 0 to {total - 1}."
         )
 
 
@@ -118,7 +119,7 @@ def _over_time(data: CurvesData, curve: Curve) -> Panel:
     marks: list[Mark] = [Band("lowest to highest seed", x, low, high, COLOURS[0])] if many else []
     marks += [*curve.levels.lines(across), Line("mean" if many else "", x, mean, COLOURS[0])]
     if len(x) == 1:
-        marks.append(Markers("", curve.x, curve.mean, OBSERVED, [f"{curve.mean[0]:.5g}"]))
+        marks.append(Markers("", curve.x, curve.mean, OBSERVED, [f"{curve.mean[0]:z.5g}"]))
     up = padded(full_limits(np.concatenate([low, high, curve.levels.values])))
     ticks = None if data.along == "steps" else _whole_ticks(*across)
     return Panel(curve.metric, Scale(data.along, across, ticks), Scale("", up), marks)
@@ -129,7 +130,7 @@ def _results(data: CurvesData, curve: Curve) -> Panel:
     known = sorted((value, run, seed) for run, seed, value in rows if value is not None)
     values = [value for value, _, _ in known]
     across, up = (0.5, len(known) + 0.5), limits_around(values, curve.levels.values)
-    names = [f"run {run} (seed {seed}): {value:.5g}" for value, run, seed in known]
+    names = [f"run {run} (seed {seed}): {value:z.5g}" for value, run, seed in known]
     places = list(range(1, len(known) + 1))
     marks: list[Mark] = [*curve.levels.lines(across)]
     if len(known) > 1:

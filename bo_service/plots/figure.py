@@ -24,7 +24,7 @@ class Figure:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write PNG, SVG, PDF, HTML, JSON or the player's GIF, by the path's suffix."""
-        target = check_target(path, moves=self.frames is not None)
+        target = check_figure(path, moves=self.frames is not None)
         target.write_bytes(self._render(target.suffix.lower()))
 
     def plotly(self, columns: int | None = None) -> dict[str, Any]:
@@ -53,17 +53,17 @@ class Figure:
         return render_image(self.chart, suffix[1:])
 
 
-def check_target(path: str | os.PathLike[str], moves: bool = False) -> Path:
+def check_figure(path: str | os.PathLike[str], moves: bool = False) -> Path:
     """Refuse a path to which no figure can be saved."""
+    animated = Path(path).suffix.lower() == ".gif"
+    why = "only the posterior is animated" if animated else "the suffix chooses the format"
+    return check_target(path, (*SUFFIXES, ".gif") if moves else SUFFIXES, why)
+
+
+def check_target(path: str | os.PathLike[str], suffixes: Sequence[str], why: str) -> Path:
     target = Path(path).expanduser()
-    suffix, allowed = target.suffix.lower(), (*SUFFIXES, ".gif") if moves else SUFFIXES
-    if suffix not in allowed:
-        why = (
-            "only the posterior is animated"
-            if suffix == ".gif"
-            else "the suffix chooses the format"
-        )
-        raise InputError(f"{path}: {why}. End the name in one of {', '.join(allowed)}.")
+    if target.suffix.lower() not in suffixes:
+        raise InputError(f"{path}: {why}. End the name in one of {', '.join(suffixes)}.")
     if not target.parent.is_dir():
         raise InputError(f"{path}: there is no folder {target.parent}. Create it first.")
     if target.is_dir():

@@ -1,11 +1,9 @@
 """Whether the GP can be trusted: how well it predicts each trial from all the others."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-from scipy.special import bdtr
 
 from bo_service.core.history import History
 from bo_service.plots.chart import (
@@ -16,16 +14,15 @@ from bo_service.plots.chart import (
     Chart,
     Line,
     Mark,
-    Markers,
     Panel,
     Scale,
-    marker_size,
     segments,
 )
 from bo_service.plots.figure import Figure
-from bo_service.plots.limits import limits_around, within
-from bo_service.plots.wording import trial_text
+from bo_service.plots.guides import Spot, trial_markers
+from bo_service.plots.limits import limits_around
 from bo_service.search.moments import is_scored
+from bo_service.wording import number
 
 if TYPE_CHECKING:
     from bo_service.search.belief import Belief
@@ -100,6 +97,8 @@ def fitted_surfaces(history: History) -> tuple["Belief", list[tuple[str, "Surfac
 
 
 def check_surface(quantity: str, surface: "Surface") -> Check:
+    from scipy.special import bdtr
+
     from bo_service.search.diagnostics import leave_one_out
 
     found = leave_one_out(surface)
@@ -160,19 +159,16 @@ def _panel(history: History, check: Check) -> Panel:
         bars = segments(observed, observed), segments(low, high)
         marks.append(Line("95% interval", *bars, GREY, width=0.9))
     marks.append(Line("a perfect prediction", np.array(limits), np.array(limits), INK, dashed=True))
-    marks += _markers(history, check, limits)
+    inside = [_spot(guess) for guess in check.guesses if guess.inside]
+    outside = [_spot(guess) for guess in check.guesses if not guess.inside]
+    groups = [
+        ("inside its interval", OBSERVED.among(len(table)), inside),
+        ("outside it", BREAKS.among(len(table)), outside),
+    ]
+    marks += trial_markers(history, groups, limits, limits)
     return Panel(check.quantity, Scale("observed", limits), Scale("predicted", limits), marks)
 
 
-def _markers(history: History, check: Check, limits: tuple[float, float]) -> Iterator[Markers]:
-    for inside, symbol in ((True, OBSERVED), (False, BREAKS)):
-        if group := [guess for guess in check.guesses if guess.inside == inside]:
-            outcomes = (f"observed {g.observed:.4g}; predicted {g.predicted:.4g}" for g in group)
-            yield Markers(
-                "inside its interval" if inside else "outside it",
-                within([guess.observed for guess in group], limits),
-                within([guess.predicted for guess in group], limits),
-                replace(symbol, size=marker_size(symbol.size, len(check.guesses))),
-                [trial_text(history, g.trial, o) for g, o in zip(group, outcomes, strict=True)],
-                [guess.trial for guess in group],
-            )
+def _spot(guess: Guess) -> Spot:
+    outcome = f"observed {number(guess.observed)}; predicted {number(guess.predicted)}"
+    return guess.trial, guess.observed, guess.predicted, outcome

@@ -1,7 +1,7 @@
 """One metric against another, such as reward against cost, with the Pareto front."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,11 +23,10 @@ from bo_service.plots.chart import (
     Panel,
     Scale,
     Symbol,
-    marker_size,
 )
 from bo_service.plots.figure import Figure
-from bo_service.plots.guides import OFF_SCALE, Levels
-from bo_service.plots.limits import any_beyond, limits_around, within
+from bo_service.plots.guides import OFF_SCALE, Levels, Spot, trial_markers
+from bo_service.plots.limits import any_beyond, limits_around
 from bo_service.plots.metrics import (
     checked,
     complete_runs,
@@ -38,7 +37,8 @@ from bo_service.plots.metrics import (
     reported,
     usable,
 )
-from bo_service.plots.wording import better, trial_text
+from bo_service.plots.wording import better
+from bo_service.wording import number
 
 ON_FRONT = Symbol("diamond", COLOURS[0], INK, 6.5)
 
@@ -138,21 +138,21 @@ def _means(history: History, x: str, y: str) -> Iterator[TrialMeans]:
 
 
 def _markers(history: History, data: ParetoData, x: Limits, y: Limits) -> Iterator[Markers]:
-    front = set(data.front)
-    feasible = [trial for trial in data.trials if trial.feasible]
-    for label, symbol, group in (
-        ("a trial", OBSERVED, [trial for trial in feasible if trial.number not in front]),
-        ("breaks a constraint", BREAKS, [trial for trial in data.trials if not trial.feasible]),
-        (f"winner: trial {data.chosen}", STAR, [t for t in data.trials if t.number == data.chosen]),
-        ("on the front", ON_FRONT, [trial for trial in feasible if trial.number in front]),
-    ):
-        if group:
-            means = (f"{data.y} {t.y:.4g}; {data.x} {t.x:.4g}" for t in group)
-            yield Markers(
-                label,
-                within([trial.x for trial in group], x),
-                within([trial.y for trial in group], y),
-                replace(symbol, size=marker_size(symbol.size, len(group))),
-                [trial_text(history, t.number, m) for t, m in zip(group, means, strict=True)],
-                [trial.number for trial in group],
-            )
+    def spot(trial: TrialMeans) -> Spot:
+        means = f"{data.y} {number(trial.y)}; {data.x} {number(trial.x)}"
+        return trial.number, trial.x, trial.y, means
+
+    front, trials = set(data.front), data.trials
+    feasible = [trial for trial in trials if trial.feasible]
+    groups = [
+        ("a trial", OBSERVED, [spot(t) for t in feasible if t.number not in front]),
+        ("breaks a constraint", BREAKS, [spot(t) for t in trials if not t.feasible]),
+        (
+            f"winner: trial {data.chosen}",
+            STAR,
+            [spot(t) for t in trials if t.number == data.chosen],
+        ),
+        ("on the front", ON_FRONT, [spot(t) for t in feasible if t.number in front]),
+    ]
+    sized = [(label, symbol.among(len(spots)), spots) for label, symbol, spots in groups]
+    return trial_markers(history, sized, x, y)

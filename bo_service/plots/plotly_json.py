@@ -6,6 +6,7 @@ import math
 import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -26,11 +27,15 @@ from bo_service.plots.chart import (
     Markers,
     Panel,
     Scale,
+    with_gaps,
 )
 
 Json = dict[str, Any]
-# In pixels.
-PANEL, BETWEEN_ROWS, TOP, BOTTOM = 320, 115, 48, 112
+# In pixels. Where labels need more room than the margins give, Plotly draws everything again.
+PANEL, BETWEEN_ROWS, TOP, BOTTOM, LEFT, ABOVE_LEGEND = 336, 115, 48, 104, 68, 62
+SHORT_TICK, AXIS_TITLE = 7, 44
+# Otherwise Plotly measures each label at each drawing, to hide those that stick out.
+_TICKS = {"exponentformat": "e", "ticklabeloverflow": "allow"}
 
 
 def plotly_json(chart: Chart, columns: int | None = None) -> Json:
@@ -43,14 +48,13 @@ def plotly_json(chart: Chart, columns: int | None = None) -> Json:
     width = (1 + gap) / chart.columns - gap
     layout: Json = {
         "height": TOP + height + BOTTOM,
-        "margin": {"t": TOP, "b": 68, "l": 56, "r": 16},
+        "margin": {"t": TOP, "b": BOTTOM, "l": LEFT, "r": 64 if maps else 24},
         "font": {"family": "system-ui, sans-serif", "color": INK},
         "plot_bgcolor": BACKGROUND,
         "hovermode": "closest",
         "barmode": "overlay",
         "showlegend": True,
-        "legend": {"orientation": "h", "bgcolor": BACKGROUND, "x": 0, "y": 0}
-        | {"yref": "container", "yanchor": "bottom"},
+        "legend": {"orientation": "h", "bgcolor": BACKGROUND, "x": 0} | _legend(chart, height),
         "annotations": [],
     }
     data, listed = [], {""}
@@ -85,9 +89,24 @@ def plotly_json(chart: Chart, columns: int | None = None) -> Json:
     return {"data": data, "layout": layout}
 
 
+def _legend(chart: Chart, height: int) -> Json:
+    """Long labels may be tilted to any depth, so beneath them Plotly must find the place."""
+    scales = [panel.x for panel in chart.panels]
+    longest = max((len(text) for scale in scales for _, text in scale.ticks or ()), default=0)
+    if longest > SHORT_TICK or any(len(scale.title) > AXIS_TITLE for scale in scales):
+        return {"y": 0, "yref": "container", "yanchor": "bottom"}
+    return {"y": -ABOVE_LEGEND / height, "yanchor": "top"}
+
+
 def _plain(text: str) -> str:
     """Plotly reads tags in its text, mathematics between dollar signs, and `%{...}` in hovers."""
     return html.escape(text, quote=False).replace("$", "&#36;").replace("%{", "&#37;{")
+
+
+@lru_cache(maxsize=4096)
+def _hover(name: str) -> str:
+    """A trial has the same name in every panel, and at every step of a player."""
+    return _plain(name).replace(", ", "<br>")
 
 
 def _wrapped(text: str, width: int, lines: int = 2) -> str:
@@ -96,11 +115,8 @@ def _wrapped(text: str, width: int, lines: int = 2) -> str:
 
 
 def _numbers(values: ArrayLike, decimals: int | None = None) -> Any:
-    """Lists, with None for a gap."""
     array = np.asarray(values, dtype=float)
-    plain = (array if decimals is None else array.round(decimals)).astype(object)
-    plain[~np.isfinite(array)] = None
-    return plain.tolist()
+    return with_gaps(array if decimals is None else array.round(decimals))
 
 
 def _along(values: ArrayLike, scale: Scale, digits: int = 6) -> Any:
@@ -148,7 +164,7 @@ def _traces(mark: Mark, panel: Panel) -> Iterator[Json]:
                 "line": {"color": symbol.edge, "width": edge},
             }
             trace |= {"mode": "markers", "marker": marker, "cliponaxis": False, "hoverinfo": "text"}
-            trace["text"] = [_plain(name).replace(", ", "<br>") for name in names]
+            trace["text"] = list(map(_hover, names))
             yield trace | ({"customdata": list(trials)} if trials else {})
 
 
@@ -170,9 +186,9 @@ def _cells(cells: Cells, panel: Panel, hover: str) -> Json:
 
 
 def _axis(scale: Scale) -> Json:
-    axis: Json = {"title": {"text": _wrapped(scale.title, 44), "standoff": 6}, "automargin": True}
+    axis: Json = {"title": {"text": _wrapped(scale.title, AXIS_TITLE), "standoff": 6}}
     axis |= {"type": "log" if scale.log else "linear", "zeroline": False, "gridcolor": "white"}
-    axis |= {"exponentformat": "e", "ticklabelstandoff": 4}
+    axis |= _TICKS | {"ticklabelstandoff": 4, "automargin": True}
     if scale.limits:
         axis["range"] = _numbers(np.log10(scale.limits) if scale.log else scale.limits)
     if scale.ticks is not None:
@@ -191,7 +207,7 @@ def _colours(scale: Scale, right: float, up: list[float]) -> Json:
     assert scale.limits
     low, high = _numbers(np.log10(scale.limits) if scale.log else scale.limits)
     bar: Json = {"x": right, "y": sum(up) / 2, "len": up[1] - up[0], "thickness": 12}
-    bar |= {"xpad": 6, "ypad": 0, "outlinewidth": 0, "exponentformat": "e"}
+    bar |= _TICKS | {"xpad": 6, "ypad": 0, "outlinewidth": 0}
     if scale.log:
         powers = list(range(math.ceil(low), math.floor(high) + 1))
         bar |= {"tickvals": powers, "ticktext": [f"{10.0**power:g}" for power in powers]}

@@ -1,7 +1,6 @@
 """The posterior's panels: maps over two parameters, or curves over one."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -24,13 +23,13 @@ from bo_service.plots.chart import (
     Panel,
     Scale,
     Symbol,
-    marker_size,
 )
 from bo_service.plots.layers import Scales, layer_titles, own_scales, values_of
 from bo_service.plots.limits import padded
 from bo_service.plots.posterior_data import PosteriorData, TrialPoint
-from bo_service.plots.posterior_text import captions, describe, title
+from bo_service.plots.posterior_text import captions, title
 from bo_service.plots.ruler import Ruler, Trace
+from bo_service.plots.wording import outcome_text, trial_text
 
 # In the order of drawing. Each differs from the others in more than its colour.
 _SYMBOLS = {
@@ -45,31 +44,39 @@ _ROLES = {"complete": "observed", "stopped": "stopped or paused", "paused": "sto
 Placed = tuple[TrialPoint, Sequence[float]]
 
 
-def posterior_chart(
-    data: PosteriorData, layer: str | None = None, scales: Scales | None = None
-) -> Chart:
-    """Every layer, unless one is named. Without `scales`, each is scaled to its own values."""
-    titles = layer_titles(data.objective, data.direction == "maximize", bool(data.constraints))
-    if layer is not None and layer not in titles:
-        raise InputError(f"{data.study}: there is no layer {layer}. {suggest(layer, titles)}")
-    rulers = [Ruler(axis) for axis in data.axes]
-    # A curve's band shows its uncertainty.
-    usual = [name for name in titles if name != "sd" or len(rulers) == 2]
-    shown = {name: titles[name] for name in ([layer] if layer else usual)}
-    scales = scales or own_scales(data)
-    trials = [trial for trial in (*data.trials, data.next) if trial]
-    places = ((trial, [ruler.place(trial.params) for ruler in rulers]) for trial in trials)
-    inside = [(trial, [p or 0.0 for p in at]) for trial, at in places if None not in at]
-    lines = list(captions(data))
-    if outside := len(trials) - len(inside):
-        lines.append(f"Trials outside these ranges inform the GP but are not drawn: {outside}.")
-    if len(rulers) == 1:
-        lines.append("Trials without a score, and values off the scale, lie on the panel's edge.")
-        return Chart(title(data), lines, list(_curves(data, rulers[0], inside, shown, scales)))
-    panels = list(_maps(data, rulers[0], rulers[1], inside, shown, scales))
-    if any(map(_saturates, panels)):
-        lines.append("Extreme values are drawn in the colour at the end of their scale.")
-    return Chart(title(data), lines, panels, columns=2 if len(panels) == 4 else len(panels))
+class PosteriorCharts:
+    """One step's panels, laid out once. Without `scales`, each is scaled to its own values."""
+
+    def __init__(self, data: PosteriorData, scales: Scales | None = None) -> None:
+        self.data = data
+        titles = layer_titles(data.objective, data.direction == "maximize", bool(data.constraints))
+        rulers, scales = [Ruler(axis) for axis in data.axes], scales or own_scales(data)
+        trials = [trial for trial in (*data.trials, data.next) if trial]
+        places = ((trial, [ruler.place(trial.params) for ruler in rulers]) for trial in trials)
+        inside = [(trial, [p or 0.0 for p in at]) for trial, at in places if None not in at]
+        self._outside = len(trials) - len(inside)
+        panels = (_curves if len(rulers) == 1 else _maps)(data, rulers, inside, titles, scales)
+        self._panels = dict(zip(titles, panels, strict=True))
+
+    def chart(self, layer: str | None = None) -> Chart:
+        """Every layer, unless one is named."""
+        data, layers = self.data, self._panels
+        if layer is not None and layer not in layers:
+            raise InputError(f"{data.study}: there is no layer {layer}. {suggest(layer, layers)}")
+        lines = list(captions(data))
+        if outside := self._outside:
+            lines.append(f"Trials outside these ranges inform the GP but are not drawn: {outside}.")
+        if len(data.axes) == 1:
+            lines.append(
+                "Trials without a score, and values off the scale, lie on the panel's edge."
+            )
+            # A curve's band shows its uncertainty.
+            usual = [panel for name, panel in layers.items() if name != "sd"]
+            return Chart(title(data), lines, [layers[layer]] if layer else usual)
+        panels = [layers[layer]] if layer else list(layers.values())
+        if any(map(_saturates, panels)):
+            lines.append("Extreme values are drawn in the colour at the end of their scale.")
+        return Chart(title(data), lines, panels, columns=2 if len(panels) == 4 else len(panels))
 
 
 def _saturates(panel: Panel) -> bool:
@@ -82,12 +89,12 @@ def _saturates(panel: Panel) -> bool:
 
 def _maps(
     data: PosteriorData,
-    x: Ruler,
-    y: Ruler,
+    rulers: Sequence[Ruler],
     trials: Sequence[Placed],
     titles: Mapping[str, str],
     scales: Scales,
 ) -> Iterator[Panel]:
+    x, y = rulers
     on_top: list[Mark] = [
         *_boundary(data, x, [strip.trace() for strip in y.strips]),
         *_markers(data, trials, lambda _, at: at[1]),
@@ -103,11 +110,12 @@ def _maps(
 
 def _curves(
     data: PosteriorData,
-    x: Ruler,
+    rulers: Sequence[Ruler],
     trials: Sequence[Placed],
     titles: Mapping[str, str],
     scales: Scales,
 ) -> Iterator[Panel]:
+    (x,) = rulers
     traces = [strip.trace() for strip in x.strips]
     coming = x.place(data.next.params) if data.next else None
     for layer, name in titles.items():
@@ -152,13 +160,12 @@ def _markers(
         if not group:
             continue
         symbol, single = _SYMBOLS[role], role in ("leader", "next")
-        size = symbol.size if single or role == "running" else marker_size(symbol.size, len(trials))
         yield Markers(
             f"{role}: trial {group[0][0].number}" if single else role,
             [at[0] for _, at in group],
             [height(trial, at) for trial, at in group],
-            replace(symbol, size=size),
-            [describe(trial) for trial, _ in group],
+            symbol if single or role == "running" else symbol.among(len(trials)),
+            [trial_text(t.number, outcome_text(t.state, t.score), t.params) for t, _ in group],
             [trial.number for trial, _ in group],
         )
 

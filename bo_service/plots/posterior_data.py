@@ -4,10 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from bo_service.core.history import History
-from bo_service.core.statistics import Array
+from bo_service.plots.chart import with_gaps
 from bo_service.plots.slicing import Sweep, held_values, points_along, shown_names, sweep
 
 if TYPE_CHECKING:
@@ -58,12 +55,7 @@ class PosteriorData:
     feasible: Grid | None
 
 
-def posterior_data(
-    history: History, after: int | None = None, params: Sequence[str] | None = None
-) -> PosteriorData:
-    from bo_service.search.posterior import posterior_after
-
-    posterior = posterior_after(history, after)
+def posterior_data(posterior: "Posterior", params: Sequence[str] | None = None) -> PosteriorData:
     then, decision, leader = posterior.history, posterior.decision, posterior.leader
     definition = then.definition
     objective = definition.objective
@@ -103,10 +95,10 @@ def posterior_data(
         through=through.number,
         held={name: value for name, value in held.items() if name in used},
         axes=axes,
-        mean=_grid(found.mean, columns),
-        sd=_grid(found.sd, columns),
-        improvement=_grid(found.improvement, columns),
-        feasible=None if found.feasible is None else _grid(found.feasible, columns),
+        mean=with_gaps(found.mean.reshape(-1, columns)),
+        sd=with_gaps(found.sd.reshape(-1, columns)),
+        improvement=with_gaps(found.improvement.reshape(-1, columns)),
+        feasible=None if found.feasible is None else with_gaps(found.feasible.reshape(-1, columns)),
     )
 
 
@@ -119,10 +111,3 @@ def _origin(posterior: "Posterior") -> str | None:
         return "try_first"
     engine = posterior.history.definition.search.engine
     return "design" if engine == "botorch" else engine
-
-
-def _grid(values: Array, columns: int) -> Grid:
-    plain = values.astype(object)
-    plain[~np.isfinite(values)] = None
-    grid: Grid = plain.reshape(-1, columns).tolist()
-    return grid

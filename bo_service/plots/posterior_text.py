@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bo_service.plots.posterior_data import PosteriorData, TrialPoint
+from bo_service.plots.posterior_data import PosteriorData
 from bo_service.plots.wording import MAX_NAMED, settings_text
 from bo_service.wording import chance_text
 
@@ -31,11 +31,6 @@ def captions(data: PosteriorData) -> Iterator[str]:
     if data.xi:
         yield f"Only improvement beyond ξ = {data.xi:.4g} is counted."
     yield from (f"Note: {note}" for note in data.notes)
-
-
-def describe(trial: TrialPoint) -> str:
-    outcome = trial.state if trial.score is None else f"score {trial.score:.4g}"
-    return f"trial {trial.number} ({outcome}): {settings_text(trial.params)}"
 
 
 def _slice(data: PosteriorData) -> str:

@@ -7,21 +7,13 @@ import numpy as np
 
 from bo_service.core.history import History
 from bo_service.plots.best_so_far import Step, best_so_far_panel, endings
-from bo_service.plots.chart import (
-    BREAKS,
-    FAILED,
-    OBSERVED,
-    Chart,
-    Limits,
-    Markers,
-    Scale,
-    marker_size,
-)
+from bo_service.plots.chart import BREAKS, FAILED, OBSERVED, Chart, Limits, Markers, Scale
 from bo_service.plots.figure import Figure
-from bo_service.plots.guides import OFF_SCALE, Levels
-from bo_service.plots.limits import any_beyond, limits_around, within
+from bo_service.plots.guides import OFF_SCALE, Levels, Spot, trial_markers
+from bo_service.plots.limits import any_beyond, limits_around
 from bo_service.plots.metrics import baseline_of, complete_runs, meets_constraints
-from bo_service.plots.wording import counted, trial_text
+from bo_service.plots.wording import outcome_text
+from bo_service.wording import count
 
 
 @dataclass(frozen=True)
@@ -70,7 +62,7 @@ def progress_view(history: History) -> Figure:
         scores, [*levels.values, np.nan if steps[-1].best is None else steps[-1].best]
     )
     panel = best_so_far_panel(objective, x[1], {"best so far": [steps]})
-    marks = [*_markers(history, trials, y), *levels.lines(x), *panel.marks]
+    marks = [*_markers(history, trials, x, y), *levels.lines(x), *panel.marks]
     panel = replace(panel, x=Scale("runs spent", x), y=Scale(formula.text, y), marks=marks)
     captions = [
         f"The line is the best raw score{' within the constraints' if objective.subject_to else ''}"
@@ -79,24 +71,21 @@ def progress_view(history: History) -> Figure:
         *([] if steps[-1].best is not None else ["No trial qualifies yet."]),
         *([OFF_SCALE] if any_beyond(scores, y) else []),
     ]
-    title = f"{history.name}: best so far, over {counted(len(trials), 'trial')}"
+    title = f"{history.name}: best so far, over {count(len(trials), 'trial')}"
     return Figure(data, Chart(title, captions, [panel]))
 
 
-def _markers(history: History, trials: Sequence[TrialScore], y: Limits) -> Iterator[Markers]:
-    scored = [trial for trial in trials if trial.score is not None]
-    for label, symbol, group in (
-        ("a trial's score", OBSERVED, [trial for trial in scored if trial.feasible]),
-        ("breaks a constraint", BREAKS, [trial for trial in scored if not trial.feasible]),
-        ("failed", FAILED, [trial for trial in trials if trial.state == "failed"]),
-    ):
-        if group:
-            outcomes = (t.state if t.score is None else f"score {t.score:.4g}" for t in group)
-            yield Markers(
-                label,
-                [trial.runs for trial in group],
-                within([y[0] if trial.score is None else trial.score for trial in group], y),
-                replace(symbol, size=marker_size(symbol.size, len(trials))),
-                [trial_text(history, t.number, o) for t, o in zip(group, outcomes, strict=True)],
-                [trial.number for trial in group],
-            )
+def _markers(
+    history: History, trials: Sequence[TrialScore], x: Limits, y: Limits
+) -> Iterator[Markers]:
+    def spot(trial: TrialScore) -> Spot:
+        height = y[0] if trial.score is None else trial.score
+        return trial.number, trial.runs, height, outcome_text(trial.state, trial.score)
+
+    scored, crowd = [trial for trial in trials if trial.score is not None], len(trials)
+    groups = [
+        ("a trial's score", OBSERVED.among(crowd), [spot(t) for t in scored if t.feasible]),
+        ("breaks a constraint", BREAKS.among(crowd), [spot(t) for t in scored if not t.feasible]),
+        ("failed", FAILED.among(crowd), [spot(t) for t in trials if t.state == "failed"]),
+    ]
+    return trial_markers(history, groups, x, y)

@@ -18,7 +18,6 @@ from bo_service.plots.chart import (
     Panel,
     Scale,
     Symbol,
-    marker_size,
 )
 from bo_service.plots.figure import Figure
 from bo_service.plots.guides import OFF_SCALE
@@ -27,7 +26,8 @@ from bo_service.plots.metrics import complete_runs
 from bo_service.plots.risk_data import Pool, RiskData, risk_choices, risk_data, runs_needed
 from bo_service.plots.ruler import UNUSED, Ruler
 from bo_service.plots.slicing import MAP_POINTS, sweep
-from bo_service.plots.wording import better, counted, label
+from bo_service.plots.wording import better, label
+from bo_service.wording import count, number
 
 MAX_DOTS = 2000
 
@@ -50,7 +50,7 @@ def risk_view(
             "Choose another parameter."
         )
     ruler = Ruler(sweep(data.param, history.definition.space[data.param], MAP_POINTS))
-    runs = [history.runs[number] for pool in pools for number in pool.runs]
+    runs = [history.runs[run] for pool in pools for run in pool.runs]
     places = {run.number: ruler.place(history.trials[run.trial].values) or 0.0 for run in runs}
     values = [run.result[data.metric] for run in runs]
     up = limits_around(values, data.levels.values)
@@ -61,8 +61,8 @@ def risk_view(
             "a run",
             [places[run.number] for run in dots],
             within([run.result[data.metric] for run in dots], up),
-            Symbol("circle", GREY, GREY, marker_size(3, len(dots))),
-            [f"trial {r.trial} (run {r.number}): {r.result[data.metric]:.4g}" for r in dots],
+            Symbol("circle", GREY, GREY, 3).among(len(dots)),
+            [f"trial {r.trial} (run {r.number}): {number(r.result[data.metric])}" for r in dots],
             [run.trial for run in dots],
         ),
         *data.levels.lines(ruler.scale.limits),
@@ -86,14 +86,14 @@ def _statistics(data: RiskData, places: Mapping[int, float], up: Limits) -> Iter
         line = np.array([getattr(pool, field) for pool in data.ranged], dtype=float)
         yield Line("", np.array(across(data.ranged)), line, symbol.fill or INK)
         if pools := [p for p in (*data.listed, *data.ranged) if getattr(p, field) is not None]:
-            names = [f"{name} {getattr(p, field):.4g}, {_describe(data, p)}" for p in pools]
+            names = [f"{name} {number(getattr(p, field))}, {_describe(data, p)}" for p in pools]
             heights = within([getattr(pool, field) for pool in pools], up)
             yield Markers(name, across(pools), heights, symbol, names)
 
 
 def _describe(data: RiskData, pool: Pool) -> str:
     ends = dict.fromkeys(map(label, pool.values[:1] + pool.values[-1:]))
-    return f"{counted(len(pool.runs), 'run')} at {data.param} = {' to '.join(ends) or UNUSED}"
+    return f"{count(len(pool.runs), 'run')} at {data.param} = {' to '.join(ends) or UNUSED}"
 
 
 def _captions(history: History, data: RiskData) -> Iterator[str]:

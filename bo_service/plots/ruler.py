@@ -39,8 +39,7 @@ class Strip:
     @property
     def centres(self) -> Array:
         """Of the cells as a page is given them, whose edges are rounded."""
-        edges = self.edges.round(PLACES)
-        return (edges[:-1] + edges[1:]) / 2
+        return _halfway(self.edges.round(PLACES))
 
     def trace(self) -> Trace:
         """Places for a line, and the entry at each. Separate values are drawn as level steps."""
@@ -64,9 +63,13 @@ class Ruler:
         ]
         if sweep.numbers:
             numbers = np.array(sweep.numbers, dtype=float)
-            edges = np.concatenate([[0], self._position(numbers[:-1] + np.diff(numbers) / 2), [1]])
-            entries = slice(apart, apart + len(numbers))
-            self.strips.append(Strip(entries, self._position(numbers), edges, not sweep.whole))
+            places, entries = self._position(numbers), slice(apart, apart + len(numbers))
+            if sweep.whole:
+                edges = np.concatenate([[0], self._position(_halfway(numbers)), [1]])
+            else:
+                # The end cells are whole too, since Plotly paints an even grid many times faster.
+                edges = _halfway(np.pad(places, 1, "reflect", reflect_type="odd"))
+            self.strips.append(Strip(entries, places, edges, not sweep.whole))
         else:
             self.strips.append(_even(apart, np.linspace(0, 1, len(sweep.listed) + 1)))
         self._places = np.concatenate([strip.places for strip in self.strips]).tolist()
@@ -89,7 +92,8 @@ class Ruler:
             for strip in self.strips
             for pair in zip(strip.centres.tolist(), self._labels[strip.entries], strict=True)
         ]
-        return Scale(title, (float(self.strips[0].edges[0]), 1.0), ticks, names)
+        ends = float(self.strips[0].edges[0]), float(self.strips[-1].edges[-1])
+        return Scale(title, ends, ticks, names)
 
     @cached_property
     def curve_scale(self) -> Scale:
@@ -105,18 +109,22 @@ class Ruler:
         if sweep.name not in params:
             return self._places[0] if sweep.unused else None
         value = params[sweep.name]
-        if value_key(value) in self._listed:
+        if self._listed and value_key(value) in self._listed:
             return self._places[self._listed[value_key(value)]]
         if sweep.numbers and is_number(value) and sweep.numbers[0] <= value <= sweep.numbers[-1]:
             return float(self._position(value))
         return None
 
     def _position(self, values: Any) -> Any:
+        low, high = self._ends
+        return ((np.log(values) if self.sweep.log else values) - low) / (high - low)
+
+    @cached_property
+    def _ends(self) -> tuple[float, float]:
         sweep = self.sweep
         margin = 0.5 if sweep.whole else 0.0
-        scaled = np.log if sweep.log else np.positive
-        low, high = scaled(sweep.numbers[0] - margin), scaled(sweep.numbers[-1] + margin)
-        return (scaled(values) - low) / (high - low)
+        low, high = sweep.numbers[0] - margin, sweep.numbers[-1] + margin
+        return (np.log(low), np.log(high)) if sweep.log else (low, high)
 
     def _round_numbers(self) -> list[float]:
         sweep = self.sweep
@@ -133,4 +141,8 @@ class Ruler:
 
 
 def _even(first: int, edges: Array) -> Strip:
-    return Strip(slice(first, first + len(edges) - 1), (edges[:-1] + edges[1:]) / 2, edges)
+    return Strip(slice(first, first + len(edges) - 1), _halfway(edges), edges)
+
+
+def _halfway(values: Array) -> Array:
+    return values[:-1] + np.diff(values) / 2

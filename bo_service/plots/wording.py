@@ -3,15 +3,15 @@
 import json
 from typing import Any
 
-from bo_service.core.history import History
 from bo_service.core.space import Params
+from bo_service.wording import number
 
 MAX_LABEL, MAX_NAMED = 24, 12
 
 
 def label(value: Any) -> str:
     if isinstance(value, float):
-        return f"{value:.6g}"
+        return f"{value:z.6g}"
     readable = isinstance(value, str) and value.isprintable() and value.strip()
     text = value if readable else json.dumps(value, ensure_ascii=False)
     return text if len(text) <= MAX_LABEL else text[: MAX_LABEL - 1] + "…"
@@ -22,13 +22,12 @@ def settings_text(params: Params) -> str:
     return ", ".join(shown) + (", …" if len(params) > MAX_NAMED else "")
 
 
-def trial_text(history: History, trial: int, outcome: str) -> str:
-    params = history.definition.params_of(history.trials[trial].values)
+def trial_text(trial: int, outcome: str, params: Params) -> str:
     return f"trial {trial} ({outcome}): {settings_text(params)}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def outcome_text(state: str, score: float | None) -> str:
+    return state if score is None else f"score {number(score)}"
 
 
 def better(sign: int) -> str:

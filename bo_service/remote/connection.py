@@ -13,9 +13,8 @@ from pydantic import TypeAdapter
 
 from bo_service.core.errors import DeletedError, InputError, StoreAwayError, StudyError
 from bo_service.core.spelling import spell, unspell
-from bo_service.remote.wire import PREFIX, REPEAT_HEADER
+from bo_service.remote.wire import PREFIX, REPEAT_HEADER, TOKEN_VARIABLE
 
-TOKEN_VARIABLE = "BO_SERVICE_TOKEN"
 # An address that has never answered is more likely mistyped than restarting.
 FIRST_PATIENCE_SECONDS = 2.0
 PATIENCE_SECONDS = 20.0

@@ -16,6 +16,7 @@ from bo_service.core.spelling import SECTIONS, fields_of
 
 PREFIX = "/api/v1"
 REPEAT_HEADER = "x-repeat"
+TOKEN_VARIABLE = "BO_SERVICE_TOKEN"
 UID = "[0-9a-f]{32}"
 Count = Annotated[int, Field(ge=0, lt=2**62)]
 Seconds = Annotated[float, Field(ge=0, lt=1e11)]

@@ -3,6 +3,8 @@
 The dashboard serves the same page, and answers its questions as they come.
 """
 
+from importlib.resources import files
 from pathlib import Path
 
 STATIC = Path(__file__).parent / "static"
+PLOTLY = Path(str(files("plotly") / "package_data" / "plotly.min.js"))

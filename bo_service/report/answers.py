@@ -12,6 +12,7 @@ from typing import Any
 from bo_service.core.errors import InputError
 from bo_service.core.records import Run
 from bo_service.core.storage import Storage
+from bo_service.plots.player import spread
 from bo_service.report.overview import changes, overview
 from bo_service.report.runs import run_curves, run_texts, trial_details
 from bo_service.report.snapshot import Json, Snapshot
@@ -63,16 +64,21 @@ def _player(snapshot: Snapshot) -> Iterator[Answer]:
     others = (list(p) for p in combinations(first["names"], 2) if set(p) != set(first["params"]))
     pairs = [first["params"], *islice(others, MAX_PAIRS - 1)]
     most = min(MAX_STEPS, max(MIN_STEPS, STEPS_TIMES_TRIALS // len(snapshot.history.trials)))
+    steps, reels = spread(first["steps"], most), []
     for pair in pairs:
-        # The other pairs share as many steps as the first has.
+        reel = snapshot.player(pair) | {"pairs": pairs}
+        # The other pairs share as many steps as the first has, and take them from among its own,
+        # so that each GP is fitted once.
         share = most if pair is pairs[0] else max(2, most // (len(pairs) - 1))
-        steps = snapshot.sample(pair, share)
-        reel: Json = snapshot.player(pair) | {"steps": steps, "pairs": pairs}
-        for query in [{"params": pair}, *([{}] if pair is pairs[0] else [])]:
-            yield "player", query, reel
-        for after, layer in product(steps, [None, *reel["layers"]]):
-            query = {"params": pair, "after": after, "layer": layer}
-            yield "frame", query, snapshot.frame(pair, after, layer)
+        reel["steps"] = spread(sorted({*steps} & {*reel["steps"]}) or reel["steps"], share)
+        reels.append(reel)
+        yield "player", {"params": pair}, reel
+    yield "player", {}, reels[0]
+    for after in sorted({step for reel in reels for step in reel["steps"]}, reverse=True):
+        for reel in (reel for reel in reels if after in reel["steps"]):
+            for layer in (None, *reel["layers"]):
+                query = {"params": reel["params"], "after": after, "layer": layer}
+                yield "frame", query, snapshot.frame(reel["params"], after, layer)
 
 
 def _trials(snapshot: Snapshot, store: Storage, logs: bool) -> Iterator[Answer]:

@@ -7,12 +7,11 @@ import json
 from base64 import b64encode
 from typing import Any
 
-from plotly.offline import get_plotlyjs
-
 from bo_service.core.history import History
 from bo_service.core.storage import Storage
-from bo_service.report import STATIC
+from bo_service.report import PLOTLY, STATIC
 from bo_service.report.answers import answers
+from bo_service.report.serialising import json_bytes
 from bo_service.report.snapshot import Snapshot
 
 _PAGE = """<!doctype html>
@@ -36,7 +35,7 @@ script-src data: blob: 'sha256-{digest}'; style-src 'unsafe-inline'; img-src dat
 def render_report(store: Storage, history: History, logs: bool = True) -> str:
     # Each answer is packed by itself, so that the page unpacks only those that it shows.
     packed = [
-        (what, query, _packed(json.dumps(answer, allow_nan=False)))
+        (what, query, _packed(json_bytes(answer)))
         for what, query, answer in answers(Snapshot(history), store, logs)
     ]
     modules = _script({"imports": _modules()})
@@ -46,7 +45,7 @@ def render_report(store: Storage, history: History, logs: bool = True) -> str:
         styles=(STATIC / "page.css").read_text(encoding="utf-8"),
         modules=modules,
         answers=_script(packed),
-        plotly=_packed(get_plotlyjs()),
+        plotly=_packed(PLOTLY.read_bytes()),
     )
 
 
@@ -59,8 +58,9 @@ def _modules() -> dict[str, str]:
     }
 
 
-def _packed(text: str) -> str:
-    return b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
+def _packed(content: bytes) -> str:
+    # Level 6 takes over twice as long, to save 7%.
+    return b64encode(gzip.compress(content, 4, mtime=0)).decode()
 
 
 def _script(value: Any) -> str:

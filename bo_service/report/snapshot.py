@@ -44,7 +44,7 @@ class Snapshot:
     def __init__(self, history: History) -> None:
         self.history = history
         self._best = lru_cache(1)(lambda: nearest(history))
-        self._player = lru_cache(8)(lambda params: Player(history, params or None))
+        self._player = lru_cache(8)(Player(history).over)
         self._view = lru_cache(32)(lambda kind, options: view(history, kind, **dict(options)))
         self._choosing = threading.Lock()
 
@@ -104,9 +104,6 @@ class Snapshot:
             "layers": player.layers,
             "names": list(self.history.definition.space),
         }
-
-    def sample(self, params: Sequence[str], most: int) -> list[int]:
-        return self._player(tuple(params)).sample(most)
 
     def frame(self, params: Sequence[str], after: int, layer: str | None = None) -> Json:
         """All layers lie side by side, so that they fit on a screen with their controls."""

@@ -15,8 +15,8 @@ from pathlib import Path
 from platformdirs import user_config_path
 
 from bo_service.core.errors import InputError
+from bo_service.remote.wire import TOKEN_VARIABLE
 
-TOKEN_VARIABLE = "BO_SERVICE_TOKEN"
 _TOKEN = re.compile(r"[!-~]{16,512}")
 
 

@@ -60,9 +60,12 @@ def agents(service: Served) -> Response:
 def _offered(name: str) -> dict[str, Any]:
     agent = find_agent(name)
     schema = agent.settings.model_json_schema()["properties"]
-    programs = getattr(agent, "programs", ())
     return {
-        "schema": {key: entry for key, entry in schema.items() if key not in programs},
+        "schema": {
+            key: entry | {"tunable": key not in agent.placement}
+            for key, entry in schema.items()
+            if key not in agent.programs
+        },
         "metrics": list(agent.metrics),
     }
 

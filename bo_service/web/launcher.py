@@ -10,7 +10,7 @@ from pathlib import Path
 from bo_service.core.errors import StudyError
 from bo_service.core.history import History
 from bo_service.core.storage import Storage
-from bo_service.web.access import TOKEN_VARIABLE
+from bo_service.remote.wire import TOKEN_VARIABLE
 
 MAX_LAUNCHED = 16
 _PATIENCE_SECONDS = 20

@@ -1,13 +1,12 @@
 """The dashboard's files, and signing in. None of it holds anything of a study."""
 
-from importlib.resources import files
 from pathlib import Path
 
 from fastapi import APIRouter, Request
-from fastapi.responses import FileResponse, Response
+from fastapi.responses import FileResponse, HTMLResponse, Response
 from pydantic import BaseModel
 
-from bo_service.report import STATIC
+from bo_service.report import PLOTLY, STATIC
 from bo_service.web.errors import UnknownError, refusal
 from bo_service.web.guard import PAGES, admits
 from bo_service.web.replies import json_reply
@@ -15,13 +14,18 @@ from bo_service.web.replies import json_reply
 SIGNED_IN_SECONDS = 30 * 24 * 3600
 _OWN = Path(__file__).parent / "static"
 _FILES = {file.name: file for folder in (STATIC, _OWN) for file in folder.iterdir()}
-_FILES["plotly.js"] = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
+# A module's imports are only found once it has come, which would take five round trips.
+_AHEAD = [f'<link rel="modulepreload" href="/static/{n}">' for n in _FILES if n.endswith(".js")]
+_PLOTLY_AHEAD = '<link rel="preload" as="script" href="/static/plotly.js">'
+_SHELL = (_OWN / "page.html").read_text(encoding="utf-8")
+_FILES["plotly.js"] = PLOTLY
 
 router = APIRouter(include_in_schema=False)
 
 
-async def shell() -> Response:
-    return FileResponse(_OWN / "page.html")
+async def shell(request: Request) -> Response:
+    links = [_PLOTLY_AHEAD, *_AHEAD] if request.url.path == "/study" else _AHEAD
+    return HTMLResponse(_SHELL.format(ahead="\n".join(links)))
 
 
 for page in PAGES:

@@ -74,12 +74,11 @@ def _built_in(name: str, source: str) -> Agent:
 
 def _vet_values(agent: Agent, values: Params, folder: str | None, data: Path, place: str) -> None:
     for name, value in values.items():
-        if name in getattr(agent, "programs", ()):
+        if name in agent.programs:
             raise ForbiddenError(f"{place} {name}: a request cannot name a program. {_LOCAL}")
-        # Gymnasium imports whatever comes before a colon.
-        if name == "env" and ":" in str(value):
-            raise ForbiddenError(f"{place} env: a request cannot name a module. {_LOCAL}")
-        if name in getattr(agent, "paths", ()) and value is not None:
+        if agent.names_module(name, value):
+            raise ForbiddenError(f"{place} {name}: a request cannot name a module. {_LOCAL}")
+        if name in agent.paths and value is not None:
             try:
                 inside = _is_inside(Path(located(agent, {name: value}, folder)[name]), data)
             except (OSError, RuntimeError, TypeError, ValueError):
@@ -95,8 +94,7 @@ def _values(definition: Definition) -> Iterator[Placed]:
     """Every value that the agent could be given, other than numbers from within a range."""
     yield "[settings]", definition.settings
     for name, entry in definition.space.items():
-        for value in [*entry.points, *(entry.bounds if entry.choices is None else ())]:
-            yield "[space]", {name: value}
+        yield from (("[space]", {name: value}) for value in entry.extremes)
         for parent, wanted in entry.when.items():
             yield from (("[space]", {parent: value}) for value in wanted_values(wanted))
     yield from (("[[try_first]]", values) for values in definition.try_first)

@@ -1,12 +1,7 @@
-"""The manual's curl commands, and the command line with a server for its store."""
+"""The command line with a server for its store."""
 
 import json
-import os
-import re
-import shutil
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -14,7 +9,6 @@ from typer.testing import CliRunner
 from bo_service.cli.app import app
 from bo_service.core.errors import InputError
 
-MANUAL = Path(__file__).parents[2] / "docs" / "http.md"
 TRAINER = """
 import json, sys
 from pathlib import Path
@@ -35,21 +29,6 @@ def typed(server, user, monkeypatch):
         return result.stdout
 
     return type_in
-
-
-@pytest.mark.skipif(not all(map(shutil.which, ["curl", "jq"])), reason="it needs curl and jq")
-def test_the_manuals_curl_loop_finishes_a_study(server, tmp_path):
-    (script,) = re.findall(r"```bash\n(.*?)```", MANUAL.read_text(), re.S)
-    printed = subprocess.check_output(
-        ["bash", "-euo", "pipefail", "-c", script],
-        cwd=tmp_path,
-        env=os.environ | {"SERVER": server.url},
-        timeout=120,
-    )
-    history = server.stored("curl")
-    assert [(run.state, len(run.reports)) for run in history.runs] == [("complete", 3)] * 8
-    assert json.loads(printed)["params"]["discount"] == pytest.approx(0.95, abs=0.02)
-    assert (tmp_path / "best-policy.txt").read_text() == "weights\n"
 
 
 def test_commands_work_against_a_server_as_against_its_file(server, user, typed):

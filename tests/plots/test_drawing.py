@@ -10,7 +10,7 @@ import pytest
 from bo_service import InputError
 from bo_service.core.space import Parameter
 from bo_service.plots.chart import RED, Band, Cells, Line, Markers
-from bo_service.plots.posterior_chart import posterior_chart
+from bo_service.plots.posterior_chart import PosteriorCharts
 from bo_service.plots.ruler import Ruler
 from bo_service.plots.slicing import sweep
 
@@ -66,7 +66,8 @@ def test_markers_tell_observed_failed_stopped_leader_and_next_apart(open_study):
     study.run(lambda params, seed: params["x"] if params["x"] != 2 else float("nan"))
     data = study.plot(4).data
     stopped = replace(data.trials[0], state="stopped", score=None)
-    chart = posterior_chart(replace(data, trials=[stopped, *data.trials[1:]], notes=["a fallback"]))
+    data = replace(data, trials=[stopped, *data.trials[1:]], notes=["a fallback"])
+    chart = PosteriorCharts(data).chart()
     drawn = {m.label: (m.x, m.symbol.shape, m.symbol.fill) for m in marks(chart.panels[0], Markers)}
     assert drawn.pop("failed")[:2] == ([0.2], "x")
     assert drawn == {

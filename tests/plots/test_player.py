@@ -8,6 +8,7 @@ from PIL import Image
 
 from bo_service import InputError
 from bo_service.plots import Player, view
+from bo_service.plots.player import spread
 from bo_service.results import rescored
 
 
@@ -53,7 +54,7 @@ def test_steps_leave_out_what_had_no_score_or_no_such_parameter(open_study):
     assert Player(study.history, ["x"]).steps == [2, 3, 4, 5, 6]
     player = Player(study.history)
     assert [player.frame(after).data.after for after in player.steps] == [4, 5, 6]
-    assert player.sample(2) == [4, 6]
+    assert spread(player.steps, 2) == [4, 6]
 
 
 def test_another_objective_gets_its_own_gp_at_every_step(open_study):

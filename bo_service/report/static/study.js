@@ -59,11 +59,12 @@ export function createStudy(source, { actions, extra } = {}) {
     }
   }
 
-  /** Bring the charts up to a moment: first those that are quick, then those that need the GP. */
+  /** Bring the charts up to a moment: the player and the quick ones, then the others that need the GP. */
   async function draw(moment) {
     page.moment = moment;
-    const answered = answer.update();
-    const outlines = await source.get("views", moment);
+    const outlined = source.get("views", moment);
+    const above = [answer.update(), player.update()];
+    const outlines = await outlined;
     for (const outline of outlines) {
       if (!views.has(outline.kind)) {
         views.set(outline.kind, createView(page, outline));
@@ -76,8 +77,7 @@ export function createStudy(source, { actions, extra } = {}) {
     fill(absent, missing.length < outlines.length && missing.map(excuse));
 
     const update = (outline) => views.get(outline.kind).update(outline, moment);
-    await Promise.all([answered, ...outlines.filter(({ needs_gp }) => !needs_gp).map(update)]);
-    await player.update();
+    await Promise.all([...above, ...outlines.filter(({ needs_gp }) => !needs_gp).map(update)]);
     for (const outline of outlines.filter(({ needs_gp }) => needs_gp)) await update(outline);
   }
 

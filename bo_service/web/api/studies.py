@@ -1,6 +1,6 @@
 """Routes that make a study, read it, stop it and resume it."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 from pydantic import RootModel, SkipValidation
@@ -10,7 +10,7 @@ from bo_service.core.errors import InputError
 from bo_service.core.history import History
 from bo_service.core.storage import Summary
 from bo_service.remote.wire import job_id
-from bo_service.results import answer_json, plain, show_json, shown_state, status_of, trial_records
+from bo_service.results import answer_json, show_json, shown_state, status_of, trial_records
 from bo_service.web.api import models
 from bo_service.web.api.bodies import JsonRoute
 from bo_service.web.replies import json_reply
@@ -34,7 +34,7 @@ def health(service: Served) -> Response:
 
 @router.get("/studies", response_model=list[Summary])
 def list_studies(service: Served) -> Response:
-    return _reply(service.store.summaries())
+    return json_reply(service.store.summaries())
 
 
 @router.post("/studies", response_model=models.Progress)
@@ -63,14 +63,14 @@ def resume(service: Served, name: str, body: models.Resuming | None = None) -> R
 
 @router.get("/studies/{name:path}/trials", response_model=list[models.TrialLine])
 def trials(service: Served, name: str) -> Response:
-    return _reply(trial_records(service.history(name)))
+    return json_reply(trial_records(service.history(name)))
 
 
 @router.get("/studies/{name:path}/runs", response_model=list[models.RunLine])
 def runs(service: Served, name: str, trial: int | None = None) -> Response:
     """The runs of the study or of one trial, the verdict's included."""
     history = service.history(name)
-    return _reply(
+    return json_reply(
         [
             {
                 "job": job_id(history, run),
@@ -96,7 +96,7 @@ def best(
     subject_to: Many = None,
 ) -> Response:
     """The model's choice. Formulas re-score the stored runs, and change nothing."""
-    return _reply(answer_json(service.study(name).nearest(maximize, minimize, subject_to)))
+    return json_reply(answer_json(service.study(name).nearest(maximize, minimize, subject_to)))
 
 
 @router.get("/studies/{name:path}/posterior", response_model=models.Posterior)
@@ -104,18 +104,14 @@ def posterior(
     service: Served, name: str, after: int | None = None, params: Many = None
 ) -> Response:
     """The GP after that many trials, over one or two of the parameters."""
-    return _reply(service.study(name).plot(after=after, params=params).data)
+    return json_reply(service.study(name).plot(after=after, params=params).data)
 
 
 @router.get("/studies/{name:path}", response_model=models.Shown)
 def show(service: Served, name: str) -> Response:
     study = service.study(name)
-    return _reply(show_json(study.history, study.nearest(), service.store.now()))
+    return json_reply(show_json(study.history, study.nearest(), service.store.now()))
 
 
 def _progress(service: Service, history: History) -> Response:
-    return _reply(status_of(history, service.store.now()))
-
-
-def _reply(value: Any) -> Response:
-    return json_reply(plain(value))
+    return json_reply(status_of(history, service.store.now()))

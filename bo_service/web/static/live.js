@@ -15,6 +15,7 @@ export function showStudy(main) {
   let plotly = null;
   const source = {
     get: (what, query) => get(`/data/${what}`, { study: name, ...query }),
+    // It has been fetched ahead. Running it takes longer than all the rest, so the first chart does.
     plotly: () => (plotly ??= loadScript("/static/plotly.js").then(() => window.Plotly)),
   };
   let objective = null;
@@ -29,11 +30,7 @@ export function showStudy(main) {
     study.show(found);
     controls.update(found);
     box.update(found.written);
-    if (!seen) {
-      fill(main, study.element);
-      // Running Plotly's script takes longer than all the rest, so it waits for the first paint.
-      requestAnimationFrame(() => setTimeout(source.plotly));
-    }
+    if (!seen) fill(main, study.element);
     seen = { uid: found.uid, mark: found.mark, objective: asked };
     study.refreshTrial();
     if (wanted?.at !== found.at || wanted.objective !== asked) {

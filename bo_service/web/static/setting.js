@@ -23,7 +23,7 @@ export function createSetting(name, schema, { range, fixed }) {
   const boxes = listed?.map((choice) => tick(`${choice}`, true));
   const choices = input("choices, with commas");
   const tuned = numeric && !listed ? [low, "to", high, log, labelled("also", also)] : (boxes ?? choices);
-  const shown = { default: el("span", { class: "quiet" }, written(usual)), fixed: value, tuned };
+  const shown = { default: el("span", { class: "quiet" }, written(usual)), fixed: value, ...(schema.tunable && { tuned }) };
 
   const inputs = el("div", { class: "options" });
   const first = range ? "tuned" : fixed != null ? "fixed" : "default";
