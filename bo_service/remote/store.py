@@ -108,6 +108,10 @@ class RemoteStore(Storage):
         self._server.call("DELETE", f"/store/{history.uid}", _ANYTHING)
         shutil.rmtree(self.folder(history), ignore_errors=True)
 
+    def take_name(self, history: History, name: str, stopped: bool) -> None:
+        naming = {"name": name, "stopped": stopped}
+        self._server.call("POST", f"/store/{history.uid}/name", _ANYTHING, naming)
+
     def folder(self, history: History) -> Path:
         return user_cache_path("bo-service") / "runs" / history.uid[:12]
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from bo_service.core.definition import Name
 from bo_service.core.errors import InputError
 from bo_service.core.faults import with_whole_budgets
 from bo_service.core.history import Change, History, Record
@@ -92,6 +93,11 @@ class Proposal(Position):
     number: Count
     change: Records | None
     working_since: Seconds | None = None
+
+
+class Naming(Message):
+    name: Name
+    stopped: bool
 
 
 def curves_of(runs: Iterable[Run]) -> list[Curve]:

@@ -7,6 +7,7 @@ from typing import Any
 from bo_service.core.history import History
 from bo_service.core.records import Run
 from bo_service.plots import view
+from bo_service.plots.metrics import usable
 from bo_service.report.snapshot import drawn
 from bo_service.results import shown_state
 from bo_service.trainers.output import plain_lines
@@ -49,8 +50,10 @@ def _outline(run: Run) -> dict[str, Any]:
 
 
 def run_curves(history: History, run: Run, columns: int | None = None) -> dict[str, Any] | None:
-    """One report makes no curve."""
-    return drawn(view(history, "run", run=run.number), columns) if len(run.reports) > 1 else None
+    """One report makes no curve, and nor does a run that diverged from the start."""
+    if len(run.reports) < 2 or not any(usable(row, name) for row in run.reports for name in row):
+        return None
+    return drawn(view(history, "run", run=run.number), columns)
 
 
 def run_texts(run: Run, folder: Path, log_bytes: int = LOG_BYTES) -> list[tuple[str, str]]:

@@ -65,6 +65,11 @@ class Service:
                 self._histories.popitem(last=False)
         return history
 
+    def forget(self, uid: str) -> None:
+        with self._lock:
+            for name in [name for name, known in self._histories.items() if known.uid == uid]:
+                del self._histories[name]
+
     def study(self, name: str) -> Study:
         """A new object each time, for one thread's use."""
         return Study(self.store, self.history(name))

@@ -117,8 +117,8 @@ def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_description
             f"--phases={'coverage,fuzzing' if examples else 'fuzzing'}",
             f"--max-examples={examples or 8}",
             *("--seed=1", "--suppress-health-check=all", "--request-timeout=120"),
-            # It would take the known study away from the routes that come after it.
-            "--exclude-operation-id=delete_stored",
+            # They would take the known study away from the routes that come after them.
+            *("--exclude-operation-id=delete_stored", "--exclude-operation-id=rename_stored"),
         ],
         cwd=tmp_path,
         capture_output=True,

@@ -155,6 +155,23 @@ def test_a_result_that_is_told_while_the_server_is_away_is_kept(own_server):
     assert [run.reports for run in own_server.stored(study).runs] == [({"reward": 4.0},)]
 
 
+def test_a_study_takes_anothers_name_and_the_server_forgets_its_old_name_and_stop(server):
+    old, spare = server.open(), server.open()
+    name, spare_name = old.name, spare.name
+    spare.tell(spare.ask(), 1.0)
+    spare.stop()
+    history = spare.history
+    with pytest.raises(InputError, match="name"):
+        spare.store.take_name(history, "two\nlines", False)
+    for _ in range(2):
+        spare.store.take_name(history, name, False)
+    server.get(f"/studies/{spare_name}", 404)
+    server.post(f"{server.job(f'/studies/{name}')}/tell", metrics={"reward": 2.0})
+    stored = server.stored(f"/studies/{name}")
+    assert (stored.uid, stored.control.stopped) == (history.uid, False)
+    assert [run.result["reward"] for run in stored.runs] == [1.0, 2.0]
+
+
 def test_a_reader_catches_up_with_an_edit_that_rewrites_old_trials(server):
     definition = server.define(settings={"y": 2})
     reader = server.open(**definition)

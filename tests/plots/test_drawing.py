@@ -1,5 +1,6 @@
 """Where things are drawn, and the files that come of it."""
 
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -9,6 +10,7 @@ import pytest
 
 from bo_service import InputError
 from bo_service.core.space import Parameter
+from bo_service.plots import VIEWS
 from bo_service.plots.chart import RED, Band, Cells, Line, Markers
 from bo_service.plots.posterior_chart import PosteriorCharts
 from bo_service.plots.ruler import Ruler
@@ -35,6 +37,25 @@ def test_zero_has_its_own_strip_beside_a_log_axis():
     assert zero.edges[0] < side.place({"p": 0}) < zero.edges[1] < logarithmic.edges[0]
     assert [side.place({"p": v}) for v in (0.01, 1, 10)] == pytest.approx([0, 0.5, 0.75])
     assert [text for _, text in side.scale.ticks] == ["0", "0.01", "0.1", "1", "10", "100"]
+
+
+@pytest.mark.parametrize("log", [False, True])
+def test_a_ranges_cells_are_even_and_centred_on_their_values(log):
+    side = ruler(low=0.003, high=70, log=log)
+    (strip,) = side.strips
+    assert np.diff(strip.edges) == pytest.approx(1 / 60)
+    places = [side.place({"p": value}) for value in side.sweep.numbers]
+    assert strip.centres == pytest.approx(places, abs=1e-6)
+    assert side.scale.limits == (strip.edges[0], strip.edges[-1])
+
+
+def test_no_view_writes_minus_zero(open_study):
+    study = open_study(objective={"minimize": "cost"}, try_first=[{"x": -0.0, "y": 0.0}])
+    study.run(lambda params, seed: {"cost": -0.0, "reward": -0.0})
+    for kind in VIEWS:
+        chart = study.plot(kind=kind).chart
+        names = [name for panel in chart.panels for m in marks(panel, Markers) for name in m.names]
+        assert not re.search(r"-0(?![.\d])", " ".join([*names, *chart.captions])), kind
 
 
 def test_each_whole_number_and_each_choice_has_one_cell():

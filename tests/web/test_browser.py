@@ -136,6 +136,20 @@ def test_the_player_works_from_the_keyboard_on_scales_that_hold_still(server, pa
     expect(plot.locator(".hm")).to_have_count(0)
 
 
+def test_hovering_names_a_cells_values_and_a_marker_opens_its_trial(server, page, constrained):
+    page.goto(server.address("constrained"))
+    expect_step(page, 8)
+    plot = page.locator("#player .plot")
+    plot.locator(".nsewdrag").first.hover(position={"x": 1, "y": 1}, force=True)
+    expect(plot.locator(".hovertext")).to_contain_text(re.compile(r"x = 0y = 1-?\d"))
+    marker = plot.locator(".scatterlayer .point").first
+    marker.hover(force=True)
+    expect(plot.locator(".hovertext")).to_contain_text("trial ")
+    trial = re.search(r"trial (\d+)", plot.locator(".hovertext").text_content())[1]
+    marker.click(force=True)
+    expect(page.locator("#trial-title")).to_contain_text(f"Trial {trial} ")
+
+
 def test_the_page_has_every_view_the_commands_words_and_a_table_that_sorts(
     server, page, constrained
 ):

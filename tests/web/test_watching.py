@@ -1,13 +1,16 @@
 """What the server tells a study's page."""
 
 import json
+import math
 import sqlite3
 from contextlib import closing
 
 import pytest
 
 from bo_service.plots import Player
+from bo_service.report.answers import answers
 from bo_service.report.snapshot import Snapshot
+from bo_service.search import posterior
 
 
 def ask(server, what, study="study", **query):
@@ -93,6 +96,28 @@ def test_no_lock_is_held_while_the_server_computes(server, constrained, monkeypa
         monkeypatch.setattr(Snapshot, what, computing)
         assert ask(server, what, "constrained").is_success
     assert locked == [True] * 4
+
+
+@pytest.mark.parametrize("value", [math.nan, math.inf, 1e200])
+def test_a_run_with_nothing_to_draw_shows_its_error_and_spoils_no_report(server, open_study, value):
+    study = open_study(search={"engine": "random"})
+    study.tell(study.ask(), [{"reward": value}] * 2, error="it diverged \udc80")
+    study.tell(study.ask(), 1.0)
+    found = ask(server, "run", run=0).json()
+    assert found["figure"] is None and found["texts"][0][1].startswith("it diverged")
+    assert ask(server, "report").is_success
+
+
+def test_a_reports_pairs_of_parameters_share_each_steps_gp(constrained, monkeypatch):
+    made, real = [], posterior.posterior_after
+    monkeypatch.setattr(posterior, "posterior_after", lambda h, n: made.append(n) or real(h, n))
+    history = constrained.history
+    found = answers(Snapshot(history), constrained.store, logs=False)
+    frames = [(query, frame) for what, query, frame in found if what == "frame"]
+    assert len({tuple(query["params"]) for query, _ in frames}) == 3
+    assert len(made) <= len(history.trials) + 2 and set(made) == set(range(1, 9))
+    query, frame = frames[-1]
+    assert frame == Snapshot(history).frame(**query)
 
 
 def test_bad_questions_get_sentences(server, constrained):

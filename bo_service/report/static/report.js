@@ -7,7 +7,8 @@ const key = (what, query) =>
   JSON.stringify([what, Object.entries(query).filter(([, value]) => value != null).sort()]);
 
 function unpack(packed) {
-  const bytes = Uint8Array.from(atob(packed), (character) => character.charCodeAt(0));
+  const text = atob(packed);
+  const bytes = new Uint8Array(text.length).map((_, at) => text.charCodeAt(at));
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")));
 }
 

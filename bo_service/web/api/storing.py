@@ -12,7 +12,16 @@ from bo_service.core.faults import Fault, faults, faults_of_change
 from bo_service.core.history import Change, History
 from bo_service.core.records import Run
 from bo_service.core.spelling import SECTIONS, spell
-from bo_service.remote.wire import UID, Curve, News, Position, Proposal, Snapshot, snapshot_of
+from bo_service.remote.wire import (
+    UID,
+    Curve,
+    Naming,
+    News,
+    Position,
+    Proposal,
+    Snapshot,
+    snapshot_of,
+)
 from bo_service.trainers.protocol import MAX_METRICS
 from bo_service.web.api.bodies import RecordsRoute
 from bo_service.web.api.turns import turn_to
@@ -68,6 +77,14 @@ async def propose_change(service: Served, uid: Uid, proposal: Proposal) -> Respo
         if proposal.change and not stored:
             keep_turn()
     return reply
+
+
+@router.post("/{uid}/name")
+def rename_stored(service: Served, uid: Uid, naming: Naming) -> None:
+    """Give the study that name, and in the same step delete any other that has it."""
+    service.store.take_name(service.last_read(uid), naming.name, naming.stopped)
+    # Its revision stays as it was, so catching up would not show the change.
+    service.forget(uid)
 
 
 @router.delete("/{uid}")
