@@ -15,7 +15,7 @@ VERDICT_COLUMNS = ("", "estimate", "95% interval")
 def number(value: float | None) -> str:
     if value is None:
         return "-"
-    return f"{value:.0f}" if 1e4 <= abs(value) < 1e10 else f"{value:.4g}"
+    return f"{value:.0f}" if 1e4 <= abs(value) < 1e10 else f"{value:z.4g}"
 
 
 def value_text(value: Any) -> str:

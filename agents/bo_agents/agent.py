@@ -16,7 +16,7 @@ Names = ClassVar[tuple[str, ...]]
 
 
 @dataclass(frozen=True)
-class AnyAgent:
+class Agent:
     """docs/adding-an-agent.md explains the members that a tuner reads."""
 
     settings: type[BaseModel]
@@ -53,7 +53,7 @@ class AnyAgent:
 
 
 @dataclass(frozen=True)
-class BatchAgent(AnyAgent):
+class BatchAgent(Agent):
     """One that learns from the transitions that a baseline has logged."""
 
     settings: type[TaskSettings]
@@ -70,6 +70,3 @@ class BatchAgent(AnyAgent):
         from bo_agents.offline.files import fingerprint
 
         return fingerprint(self.settings.model_validate(dict(params)))
-
-
-Agent = BatchAgent

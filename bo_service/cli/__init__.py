@@ -2,10 +2,12 @@
 
 import sys
 
+from bo_service.core.collector import spare_the_collector
 from bo_service.core.errors import InputError, StudyError
 
 
 def main() -> None:
+    spare_the_collector()
     from bo_service.cli.app import app
 
     try:

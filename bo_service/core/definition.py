@@ -25,13 +25,13 @@ def _constraint(text: str) -> str:
     return parse_constraint(text).text
 
 
-def _printable(name: str) -> str:
+def printable(name: str) -> str:
     if not 0 < len(name) <= 200 or not name.isprintable() or name != name.strip():
         raise ValueError("a name is 1 to 200 printable characters, with no space at either end.")
     return name
 
 
-Name = Annotated[str, AfterValidator(_printable)]
+Name = Annotated[str, AfterValidator(printable)]
 FormulaText = Annotated[str, AfterValidator(_formula)]
 OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 

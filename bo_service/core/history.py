@@ -228,6 +228,13 @@ class History:
             revision=revision,
         )
 
+    def renamed(self, name: str) -> "History":
+        editions = (
+            replace(edition, definition=edition.definition.model_copy(update={"name": name}))
+            for edition in self.editions
+        )
+        return replace(self, editions=tuple(editions))
+
     def first(self, count: int) -> "History":
         """Only the first trials, for histories that were imported at one revision."""
         runs = tuple(run for run in self.runs if run.trial < count)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
 
 from bo_service.core.formula import Formula
 from bo_service.core.records import Report
@@ -34,6 +33,9 @@ def interval(formula: Formula, results: Sequence[Report], estimated: bool = Fals
     Offline estimates also share the error of their held-out episodes, which no number of seeds
     averages away. Runs report it as `NAME_error`.
     """
+    # Deferred: SciPy would be a quarter of the time of a command that shows no verdict.
+    from scipy.special import stdtrit
+
     count, centre = len(results), formula(results)
     if count < 2 or not math.isfinite(centre):
         return Interval(centre, None, None)

@@ -70,6 +70,9 @@ class Storage(Protocol):
 
     def delete(self, history: History) -> None: ...
 
+    def take_name(self, history: History, name: str, stopped: bool) -> None:
+        """Rename the study, and in the same step delete any other of that name."""
+
     def folder(self, history: History) -> Path:
         """Where, on this machine, the study's runs keep their files."""
 

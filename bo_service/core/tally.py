@@ -25,6 +25,7 @@ class Tally:
     earlier: Counter[int | None] = field(default_factory=Counter)
     bare: frozenset[int] = frozenset()
     kinds: Counter[str] = field(default_factory=Counter)
+    kinds_since_edit: Counter[str] = field(default_factory=Counter)
 
     @classmethod
     def of(
@@ -52,11 +53,19 @@ class Tally:
                 running[run.number] = run
             else:
                 running.pop(run.number, None)
-        kinds = self.kinds.copy()
-        kinds.update(decision.kind for decision in decisions)
+        kinds, since = self.kinds.copy(), self.kinds_since_edit.copy()
+        for decision in decisions:
+            kinds[decision.kind] += 1
+            since[decision.kind] += decision.revision > self.edited
         bare = self.bare.union(new_trials) - {run.trial for run in runs if in_search(run)}
         return replace(
-            self, running=running, lengths=lengths, earlier=earlier, bare=bare, kinds=kinds
+            self,
+            running=running,
+            lengths=lengths,
+            earlier=earlier,
+            bare=bare,
+            kinds=kinds,
+            kinds_since_edit=since,
         )
 
 

@@ -2,12 +2,11 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, FiniteFloat, ValidationError
 
-from bo_service.core.definition import Definition
+from bo_service.core.definition import printable
 from bo_service.core.errors import InputError
 from bo_service.core.faults import faults, with_whole_budgets
 from bo_service.core.history import History
@@ -69,15 +68,10 @@ def read_archive(document: Mapping[str, Any]) -> History:
 
 
 def renamed(history: History, name: str | None) -> History:
-    def named(edition: Edition) -> Edition:
-        written = edition.definition.written() | {"name": name}
-        return replace(edition, definition=Definition.model_validate(written))
-
     try:
-        editions = history.editions if name is None else tuple(map(named, history.editions))
-    except ValidationError as error:
-        raise InputError(f"--name: {reason(error.errors()[0])}") from None
-    return replace(history, editions=editions)
+        return history if name is None else history.renamed(printable(name))
+    except ValueError as error:
+        raise InputError(f"--name: {error}") from None
 
 
 def _damaged(place: str, cause: str) -> InputError:

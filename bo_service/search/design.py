@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy.special import betaincinv
 
 from bo_service.core.history import History
 from bo_service.core.space import Params, params_key, value_key
@@ -35,7 +34,8 @@ def asked_for(history: History) -> dict[str, Any] | None:
         return None
     middle = {name: middle_of(entry) for name, entry in definition.space.items()}
     done = history.tried
-    for given in wanted:
+    # Each such decision has taken the first that was untried.
+    for given in wanted[history.tally.kinds_since_edit["first"] :]:
         fits = (
             name for name in given if name in middle and definition.space[name].holds(given[name])
         )
@@ -75,8 +75,10 @@ def random_point(history: History) -> Params | None:
 
 def grid_point(history: History) -> Params | None:
     """The first combination of the parameters' values that has not been tried."""
-    done = history.tried
-    return next((params for params in _listed(history) if params_key(params) not in done), None)
+    whole = all(entry.size <= MAX_LISTED for entry in history.definition.space.values())
+    # Each design has taken the first that was untried.
+    rest = _listed(history, history.tally.kinds_since_edit["design"] if whole else 0)
+    return next((params for params in rest if params_key(params) not in history.tried), None)
 
 
 def _first_untried(history: History, units: Array, shape: float = 1.0) -> Params | None:
@@ -84,7 +86,11 @@ def _first_untried(history: History, units: Array, shape: float = 1.0) -> Params
     # Without the trials, an encoding costs the same however long the study is.
     encoding = Encoding(History(history.uid, history.editions[-1:]))
     points = encoding.spread(units)
-    points = encoding.settle(Points(points.places, betaincinv(shape, shape, points.positions)))
+    if shape != 1:
+        from scipy.special import betaincinv
+
+        points = Points(points.places, betaincinv(shape, shape, points.positions))
+    points = encoding.settle(points)
     drawn = (encoding.params(points, row) for row in range(len(points)))
     done = history.tried
     untried = (
@@ -95,7 +101,7 @@ def _first_untried(history: History, units: Array, shape: float = 1.0) -> Params
     return next(untried, None)
 
 
-def _listed(history: History) -> Iterator[Params]:
+def _listed(history: History, start: int = 0) -> Iterator[Params]:
     definition, rng = history.definition, generator(history)
     lists = []
     for entry in definition.space.values():
@@ -106,5 +112,5 @@ def _listed(history: History) -> Iterator[Params]:
             lists.append([*entry.points, *range(int(low), int(high) + 1)])
         else:
             lists.append([*entry.points, entry.cast(rng.uniform(*entry.bounds))])
-    for values in itertools.islice(itertools.product(*lists), MAX_LISTED):
+    for values in itertools.islice(itertools.product(*lists), start, MAX_LISTED):
         yield definition.params_of(dict(zip(definition.space, values, strict=True)))

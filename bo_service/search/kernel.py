@@ -78,6 +78,25 @@ def prior_for(encoding: Encoding, is_objective: bool) -> Prior:
     return Prior(hyperpriors, torch.from_numpy(encoding.groups), torch.from_numpy(edges))
 
 
+class Terms(NamedTuple):
+    """A covariance and the steps to it, which its gradient uses again.
+
+    `scaled` and `basis` have a row for each point; the rest are `points x other points`. `r` is √5
+    times the distance. `across` marks the pairs of an early report and a result, if any may be.
+    """
+
+    scaled: Tensor
+    basis: Tensor
+    r: Tensor
+    decay: Tensor
+    matern: Tensor
+    smoothed: Tensor
+    rough: Tensor
+    shape: Tensor
+    across: Tensor | None
+    covariance: Tensor
+
+
 class RunKernel(Kernel):  # type: ignore[misc]
     """Real differences between settings, with the noise of seeds kept apart in `noise`.
 
@@ -103,21 +122,28 @@ class RunKernel(Kernel):  # type: ignore[misc]
         return (1 / 3 - (2 * x[:, :-2] - 1).square().clamp_max(1)) @ self.edges
 
     def forward(self, x1: Tensor, x2: Tensor, diag: bool = False, **_: object) -> Tensor:
-        same = x1 is x2
-        basis = self._basis(x1)
         if diag:
-            return self.joint + self.rough + basis.square().sum(-1)
-        a = (x1[:, :-2] - 0.5) * self.inverse_lengths
-        b = a if same else (x2[:, :-2] - 0.5) * self.inverse_lengths
+            return self.joint + self.rough + self._basis(x1).square().sum(-1)
+        return self.terms(x1, x2).covariance
+
+    def terms(self, x1: Tensor, x2: Tensor) -> Terms:
+        basis, a = self._basis(x1), (x1[:, :-2] - 0.5) * self.inverse_lengths
+        b = a if x1 is x2 else (x2[:, :-2] - 0.5) * self.inverse_lengths
         norms = a.square().sum(-1, keepdim=True) + b.square().sum(-1)
-        r = torch.addmm(norms, a, b.T, beta=5, alpha=-10).clamp_min(1e-30).sqrt()
-        decay = (-r).exp()
+        squares = norms.addmm_(a, b.T, beta=5, alpha=-10).clamp_min_(1e-30)
+        r = squares.sqrt()
+        decay = r.neg().exp_()
+        matern = torch.add(r, squares, alpha=1 / 3).add_(1).mul_(decay)
         # The rough term is smoothed at the very top, where rounding errors in r would show.
-        rough = (-ROUGHNESS * (r * r + 1e-6).sqrt() + ROUGHNESS * 1e-3).exp()
-        near = self.joint * (1 + r + r * r / 3) * decay + self.rough * rough
-        shape = torch.addmm(near, basis, (basis if same else self._basis(x2)).T)
-        across = x1[:, -2:-1] != x2[:, -2]
-        return shape * torch.where(across, self.early_correlation, 1.0) if across.any() else shape
+        smoothed = (squares + 1e-6).sqrt_()
+        rough = (smoothed - 1e-3).mul_(-ROUGHNESS).exp_()
+        near = (matern * self.joint).addcmul_(rough, self.rough)
+        shape = near.addmm_(basis, (basis if x1 is x2 else self._basis(x2)).T)
+        across = x1[:, -2:-1] != x2[:, -2] if x1[:, -2].any() or x2[:, -2].any() else None
+        covariance = (
+            shape if across is None else shape.where(~across, shape * self.early_correlation)
+        )
+        return Terms(a, basis, r, decay, matern, smoothed, rough, shape, across, covariance)
 
     def noise(self, x: Tensor, diag: bool = False) -> Tensor:
         """A run's early report and its result share part of their seed's luck."""

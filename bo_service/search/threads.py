@@ -10,6 +10,9 @@ from threadpoolctl import ThreadpoolController
 
 _LOCK = threading.RLock()
 _pools = cache(ThreadpoolController)
+# Once glibc has freed a block this large, it keeps smaller ones for their next use. It would
+# otherwise give each matrix back to the system, and half of a large fit would be page faults.
+torch.empty(24 * 2**20, dtype=torch.uint8)
 
 
 @contextmanager

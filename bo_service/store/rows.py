@@ -2,24 +2,53 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import BigInteger, Connection, String, Table, bindparam, select
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    String,
+    Table,
+    Text,
+    bindparam,
+    cast,
+    literal_column,
+    null,
+    select,
+    type_coerce,
+    union_all,
+)
 
 from bo_service.core.definition import Definition
 from bo_service.core.history import Change, History
 from bo_service.core.records import Choice, Control, Decision, Edition, Lease, Report, Run, Trial
 from bo_service.store import tables
+from bo_service.store.tables import Json, decoded
 from bo_service.store.trouble import DamageError
+
+
+def _undecoded(column: ColumnElement[Any]) -> ColumnElement[Any]:
+    return type_coerce(column, Text) if isinstance(column.type, Json) else column
+
 
 _RECORDS = (tables.editions, tables.trials, tables.runs, tables.decisions)
 _uid, _since = bindparam("uid", type_=String), bindparam("since", type_=BigInteger)
 # Building a statement costs more than running it, so each is built once.
-_CHANGED = {
-    table: table.select().where(table.c.study == _uid, table.c.revision > _since)
-    for table in _RECORDS
-}
 _NAMES = {table: table.c.keys()[1:] for table in _RECORDS}
+_TYPES = {name: table.c[name].type for table in _RECORDS for name in _NAMES[table]}
+# Other workers wait while one catches up, so one query reads all four tables.
+_CHANGED = union_all(
+    *(
+        select(
+            literal_column(str(kind)),
+            *(_undecoded(table.c.get(name, cast(null(), of))) for name, of in _TYPES.items()),
+        ).where(table.c.study == _uid, table.c.revision > _since)
+        for kind, table in enumerate(_RECORDS)
+    )
+)
 _REPLACE = {
     table: table.update().where(table.c.study == _uid, table.c.number == bindparam("at"))
     for table in _RECORDS
@@ -27,13 +56,13 @@ _REPLACE = {
 _INSERT = {table: table.insert() for table in (*_RECORDS, tables.reports, tables.receipts)}
 _report = tables.reports.c
 _REPORTS = (
-    select(_report.run, _report.metrics)
+    select(_report.run, _undecoded(_report.metrics))
     .where(_report.study == _uid, _report.step >= bindparam("kept"))
     .order_by(_report.run, _report.step)
 )
 _REPORTS_BETWEEN = _REPORTS.where(_report.run.between(bindparam("first"), bindparam("last")))
 _REPORTS_AMONG = _REPORTS.where(_report.run.in_(bindparam("runs", expanding=True)))
-_MOST_LISTED, _LONG_CURVE = 500, 32
+_MOST_LISTED, _LONG_CURVE, _BATCH = 500, 32, 2000
 _DROP_REPORTS = tables.reports.delete().where(
     _report.study == _uid, _report.run == bindparam("at"), _report.step >= bindparam("kept")
 )
@@ -44,28 +73,38 @@ _REPLACE_RECEIPT = tables.receipts.update().where(*_ONE_RECEIPT)
 
 def read_since(connection: Connection, history: History) -> Change:
     """The records that were written after the history's revision."""
-    keys = {"uid": history.uid, "since": history.revision}
-
-    def rows(table: Table) -> list[dict[str, Any]]:
-        result = connection.execute(_CHANGED[table], keys).all()
-        found = [dict(zip(_NAMES[table], row[1:], strict=True)) for row in result]
-        had = len(getattr(history, table.name))
-        new = [row["number"] for row in found if row["number"] >= had]
-        if new and max(new) != had + len(new) - 1:
-            raise DamageError(f"some {table.name} are missing")
-        return found
-
+    editions, trials, runs, decisions = _changed_rows(connection, history)
     try:
-        runs = rows(tables.runs)
         curves = _curves(connection, history, runs)
         return Change(
-            [_edition(row) for row in rows(tables.editions)],
-            [Trial(**row) for row in rows(tables.trials)],
+            [_edition(row) for row in editions],
+            [Trial(**row) for row in trials],
             [_run_of(row, curves[row["number"]]) for row in runs],
-            [_decision(row) for row in rows(tables.decisions)],
+            [_decision(row) for row in decisions],
         )
     except (ValueError, TypeError, KeyError):
         raise DamageError("a record cannot be read") from None
+
+
+def _changed_rows(connection: Connection, history: History) -> list[list[dict[str, Any]]]:
+    found: list[list[dict[str, Any]]] = [[] for _ in _RECORDS]
+    result = connection.execute(_CHANGED, {"uid": history.uid, "since": history.revision})
+    for batch in result.partitions(_BATCH):
+        for kind, group in groupby(batch, itemgetter(0)):
+            cells = dict(zip(["kind", *_TYPES], zip(*group, strict=True), strict=True))
+            names = _NAMES[_RECORDS[kind]]
+            columns = (
+                decoded(cells[n]) if isinstance(_TYPES[n], Json) else cells[n] for n in names
+            )
+            found[kind] += (
+                dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)
+            )
+    for table, rows in zip(_RECORDS, found, strict=True):
+        had = len(getattr(history, table.name))
+        new = [row["number"] for row in rows if row["number"] >= had]
+        if new and max(new) != had + len(new) - 1:
+            raise DamageError(f"some {table.name} are missing")
+    return found
 
 
 def _curves(
@@ -87,9 +126,11 @@ def _curves(
         else:
             query, keys = _REPORTS_AMONG, keys | {"runs": numbers}
         wanted = set(numbers)
-        for run, metrics in connection.execute(query, keys):
-            if run in wanted:
-                curves[run].append(metrics)
+        for batch in connection.execute(query, keys).partitions(_BATCH):
+            owners, texts = zip(*batch, strict=True)
+            for run, metrics in zip(owners, decoded(texts), strict=True):
+                if run in wanted:
+                    curves[run].append(metrics)
     return curves
 
 

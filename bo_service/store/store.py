@@ -13,6 +13,7 @@ from sqlalchemy import Connection, bindparam, select
 
 from bo_service.core.errors import DeletedError, StudyError
 from bo_service.core.history import Change, History
+from bo_service.core.records import Control
 from bo_service.core.storage import Changes, Storage, Summary
 from bo_service.store import rows
 from bo_service.store.database import Database
@@ -112,6 +113,18 @@ class Store(Storage):
         with self.database.transaction(write=True) as connection:
             connection.execute(studies.delete().where(studies.c.uid == history.uid))
         shutil.rmtree(self.folder(history), ignore_errors=True)
+
+    def take_name(self, history: History, name: str, stopped: bool) -> None:
+        with self.database.transaction(write=True, alone=True) as connection:
+            current = _catch_up(connection, history, lock=True)
+            if (other := _uid(connection, name)) == history.uid:
+                return
+            connection.execute(studies.delete().where(studies.c.uid == other))
+            rows.write(connection, current, Change(current.renamed(name).editions))
+            head = {"name": name, "control": asdict(Control(stopped))}
+            connection.execute(_SET_HEAD, {"study": history.uid, **head})
+        if other and other.isalnum():
+            shutil.rmtree(self.folder(History(other)), ignore_errors=True)
 
     def folder(self, history: History) -> Path:
         return self._runs / history.uid[:12]

@@ -1,6 +1,8 @@
 """The schema. A change here needs a migration, and a new `VERSION`."""
 
 import json
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from sqlalchemy import (
@@ -36,10 +38,16 @@ class Json(TypeDecorator[Any]):
         return None if value is None else _encode(value)
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
-        try:
-            return None if value is None else json.loads(value)
-        except ValueError:
-            raise DamageError("a record cannot be read") from None
+        return decoded([value])[0]
+
+
+def decoded(cells: Sequence[str | None]) -> list[Any]:
+    """One parse of many cells takes a fraction of the time of one for each."""
+    with suppress(ValueError, TypeError):
+        values = json.loads(f"[{','.join(['null' if cell is None else cell for cell in cells])}]")
+        if len(values) == len(cells):
+            return values
+    raise DamageError("a record cannot be read")
 
 
 studies = Table(

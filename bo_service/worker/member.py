@@ -10,6 +10,7 @@ import traceback
 from contextlib import suppress
 from typing import Any, BinaryIO
 
+from bo_service.core.collector import spare_the_collector
 from bo_service.core.errors import InputError, StudyError
 from bo_service.worker.interrupts import end_cleanly_on_sigterm
 
@@ -18,6 +19,7 @@ LEAVE_SECONDS = 45.0
 
 
 def main() -> None:
+    spare_the_collector()
     # The trainer may read its standard input and print, so both are taken away from it.
     orders, outcome = os.fdopen(os.dup(0), "rb", buffering=0), os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -78,19 +78,25 @@ def test_past_a_thousand_runs_the_gp_is_sparse_and_close_to_the_exact_one(monkey
     assert (sparse.marginals(features)[0] - exact.marginals(features)[0]).abs().max() < 0.1
 
 
-def test_the_fits_gradient_is_autograds():
-    _, inputs, targets, _ = problem(20, early=True)
-    values = HYPERS[0] + np.random.default_rng(1).normal(0, 0.3, len(HYPERS[0]))
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("early", [False, True])
+@pytest.mark.parametrize("groups", [[0, 1, 2], [0, 1, 1]])
+def test_the_fits_gradient_is_autograds(early, groups, seed):
+    _, inputs, targets, _ = problem(20, early)
+    inputs[:4, :3] = inputs[4:8, :3]
+    hypers = HYPERS[:, : len(HYPERPRIORS) + len(set(groups))]
+    prior = Prior(hypers, torch.tensor(groups), PRIOR.edges)
+    values = hypers[0] + np.random.default_rng(seed).normal(0, 0.5, len(hypers[0]))
     free = torch.tensor(values, requires_grad=True)
-    kernel = RunKernel(PRIOR, free)
+    kernel = RunKernel(prior, free)
     covariance = kernel.forward(inputs, inputs) + kernel.noise(inputs)
-    mean, scale, freedom = torch.tensor(HYPERS[:3])
+    mean, scale, freedom = torch.tensor(hypers[:3])
     density = torch.distributions.MultivariateNormal(kernel.trend(inputs), covariance).log_prob(
         targets
     )
     (-density - torch.distributions.StudentT(freedom, mean, scale).log_prob(free).sum()).backward()
     np.testing.assert_allclose(
-        loss_and_gradient(values, PRIOR, inputs, targets)[1], free.grad, atol=1e-6
+        loss_and_gradient(values, prior, inputs, targets)[1], free.grad, atol=1e-6
     )
 
 

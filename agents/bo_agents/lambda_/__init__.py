@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from bo_agents.agent import AnyAgent, Params
+from bo_agents.agent import Agent, Params
 from bo_agents.devices import require
 from bo_agents.envs.control import check_environment, gives_cost
 from bo_agents.lambda_.settings import LambdaSettings
@@ -12,7 +12,7 @@ __all__ = ["LAMBDA"]
 
 
 @dataclass(frozen=True)
-class LambdaAgent(AnyAgent):
+class LambdaAgent(Agent):
     metrics = ("reward", "cost", "cost_regret", "steps", "multiplier")
     paths = programs = ("python",)
     placement = ("device",)
