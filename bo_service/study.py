@@ -118,14 +118,14 @@ class Study:
             if workers and workers > 1:
                 supervise(self._dispatcher, workers, progress)
             else:
-                Worker(self._dispatcher, trainer, progress).work(("search", "confirm"))
+                Worker(self._dispatcher, trainer, progress).work()
         check_scorable(patiently(self._dispatcher.refresh))
         return patiently(self.best)
 
     def work(self, train: TrainFunction | None = None, progress: Progress | None = None) -> None:
         """Be one more worker, until the study is over or stopped."""
         trainer = make_trainer(patiently(self._dispatcher.refresh).definition, train)
-        Worker(self._dispatcher, trainer, progress).work(("search", "confirm"))
+        Worker(self._dispatcher, trainer, progress).work()
 
     def stop(self) -> None:
         """Ask every worker, on any machine, to leave its runs for a later `run`. Does not wait."""

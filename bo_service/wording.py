@@ -68,7 +68,7 @@ def answer_details(best: "Best", objective: str) -> Iterator[str]:
         )
     if best.feasible and best.raw_trial != best.trial:
         raw = f"{number(best.raw_score)}, in trial {best.raw_trial}"
-        yield f"The best raw score is {raw}: {best.passed_over}."
+        yield from f"The best raw score is {raw}: {best.passed_over}.".splitlines()
     for note in best.notes:
         yield f"Note: {note}"
     if best.estimated:
@@ -98,6 +98,7 @@ def verdict_rows(verdict: "Verdict") -> list[list[str]]:
             "needs 2 runs" if found.low is None else f"{number(found.low)} to {number(found.high)}",
         ]
         for name, found in {**verdict.metrics, **verdict.formulas}.items()
+        if not (name.startswith("importance_") and _has_few_episodes(verdict))
     ]
 
 
@@ -106,6 +107,10 @@ def verdict_caveats(verdict: "Verdict", estimated: bool) -> Iterator[str]:
         yield f"Intervals from fewer than {FEW_RUNS} runs are very wide; `confirm` adds more."
     if estimated:
         yield "The intervals allow for noise, and not for the estimator's bias."
+    if estimated and _has_few_episodes(verdict):
+        yield "With under 10 effective episodes, importance sampling is no check on that bias."
+
+
+def _has_few_episodes(verdict: "Verdict") -> bool:
     weighted = verdict.metrics.get("effective_episodes")
-    if estimated and weighted and weighted.mean < 10:
-        yield "With under 10 effective episodes, importance_reward is no check on that bias."
+    return weighted is not None and weighted.mean < 10

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bo_service.cli.options import JsonOption, Name, StoreOption
-from bo_service.cli.output import command_line, count, print_json, print_table
+from bo_service.cli.output import command_line, print_json, print_table
 from bo_service.core.errors import InputError
+from bo_service.wording import count
 
 if TYPE_CHECKING:
     from bo_service.exchange import Imported

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from bo_service.cli.options import JsonOption, Name, StoreOption, Yes, agree, stored_study
-from bo_service.cli.output import count, duration, number, print_json, print_table, value_text
+from bo_service.cli.output import print_json, print_table
+from bo_service.wording import count, duration, number, value_text
 
 Formula = Annotated[str | None, typer.Option(help="Re-score the stored runs by this formula.")]
 

@@ -8,10 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from bo_service.wording import count as count
-from bo_service.wording import duration as duration
 from bo_service.wording import number as number
-from bo_service.wording import params_text as params_text
-from bo_service.wording import value_text as value_text
 
 # A password before the host, or a query that names one, or that escapes might hide one in.
 _SECRET = re.compile(r"://.*(:.*@|\?.*(pass|pwd|secret|token|%))", re.IGNORECASE | re.DOTALL)
@@ -34,6 +31,6 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], indent: st
 
 def print_json(value: Any) -> None:
     """Strict JSON: NaN and infinities become null."""
-    from bo_service.results import plain
+    from bo_service.core.spelling import plain
 
     sys.stdout.write(json.dumps(plain(value), indent=2, allow_nan=False) + "\n")

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
-from bo_service.cli.output import count, duration, number, params_text
 from bo_service.cli.pace import Pace
 from bo_service.core.budget import confirm_size, room_under_caps
 from bo_service.core.history import History
 from bo_service.core.records import Decision, Run
 from bo_service.results import best_raw
+from bo_service.wording import count, duration, number, params_text
 
 
 class Reporter:
@@ -24,7 +24,7 @@ class Reporter:
         self._leader = best_raw(history, feasible=True)
         if history.decisions:
             self._follow(history.decisions[-1])
-        self._pace = Pace(history)
+        self._pace, self._training = Pace(history), False
 
     def say(self, line: str) -> None:
         self._console.out(line, highlight=False)
@@ -34,6 +34,9 @@ class Reporter:
             self._announce(history, decision)
         changed = [r for r in history.runs if r.revision > self._revision and r.state != "running"]
         self._pace.count(history, changed)
+        if not self._training and any(run.lease for run in history.running):
+            # The seconds that a worker takes to start say nothing of its pace.
+            self._pace, self._training = Pace(history), True
         ended = {run.trial: run for run in changed}
         self._revision, self._decisions = history.revision, len(history.decisions)
         busy = {run.trial for run in history.running}

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bo_service.cli.options import JsonOption, Name, StoreOption, stored_study
-from bo_service.cli.output import number, print_json, print_table, value_text
+from bo_service.cli.output import print_json, print_table
 from bo_service.core.errors import InputError, as_input_errors
+from bo_service.wording import number, value_text
 
 if TYPE_CHECKING:
     from bo_service.core.space import Params

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bo_service.cli.options import JsonOption, Name, StoreOption, stored_study
-from bo_service.cli.output import command_line, count, print_json
+from bo_service.cli.output import command_line, print_json
 from bo_service.core.errors import InputError
+from bo_service.wording import count
 
 if TYPE_CHECKING:
     from bo_service.study import Study

@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from bo_service.cli.options import Name, StoreOption, Yes, agree, stored_study
-from bo_service.cli.output import command_line, count
+from bo_service.cli.output import command_line
 from bo_service.core.errors import InputError
+from bo_service.wording import count
 
 
 def worker(

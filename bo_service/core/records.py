@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from bo_service.core.definition import Definition
 
@@ -10,6 +10,7 @@ Report = Mapping[str, float]
 # An excused run failed while the trainer itself was broken. It counts for nothing.
 State = Literal["running", "paused", "complete", "stopped", "failed", "excused"]
 Purpose = Literal["search", "confirm"]
+PURPOSES: tuple[Purpose, ...] = get_args(Purpose)
 Kind = Literal["first", "design", "propose", "seed", "continue", "retry", "end", "confirm"]
 
 

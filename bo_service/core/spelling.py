@@ -1,6 +1,9 @@
-"""Records as strict JSON, as exports and servers hold them."""
+"""Values as strict JSON: whole for exports and servers, and plain for users to read."""
 
 import json
+import math
+from collections.abc import Mapping
+from dataclasses import is_dataclass
 from typing import Any
 
 from bo_service.core.records import Decision, Edition, Run, Trial
@@ -30,3 +33,14 @@ def unspell(node: dict[str, Any]) -> Any:
     """The hook for `json.loads` that turns the spelling of NaN and infinities back."""
     spelt = len(node) == 1 and node.get(_FLOAT) in ("nan", "inf", "-inf")
     return float(node[_FLOAT]) if spelt else node
+
+
+def plain(value: Any) -> Any:
+    """As strict JSON holds it: dataclasses become dicts, and NaN and infinities None."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, Mapping):
+        return {key: plain(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(entry) for entry in value]
+    return plain(vars(value)) if is_dataclass(value) else value

@@ -27,7 +27,7 @@ def std(values: Array) -> Array:
 
 
 STATISTICS = {
-    "mean": lambda values: values.mean(-1, keepdims=True),
+    "mean": lambda values: np.add.reduce(values, -1, keepdims=True) / values.shape[-1],
     "median": lambda values: np.median(values, axis=-1, keepdims=True),
     "min": lambda values: values.min(-1, keepdims=True),
     "max": lambda values: values.max(-1, keepdims=True),

@@ -35,12 +35,11 @@ def copy_study(source: Storage, target: Storage, name: str, overwrite: bool = Fa
         source.fetch_files(history, run, source.run_folder(history, run))
     if there is None:
         return _write(source, whole, target)
-    # With a spare, the target holds one whole copy at every moment, whatever goes wrong.
-    spare = _write(source, _spare(whole), target)
-    target.delete(there)
-    copy = _write(source, whole, target)
-    target.delete(spare)
-    return copy
+    # Under a spare name until it is whole, and stopped, so that no waiting worker takes it up.
+    spare = whole.renamed(f"{name[:80]}-spare-{uuid.uuid4().hex[:6]}")
+    copy = _write(source, replace(spare, control=Control(stopped=True)), target)
+    target.take_name(copy, name, whole.control.stopped)
+    return replace(copy.renamed(name), control=whole.control)
 
 
 def _write(source: Storage, history: History, target: Storage) -> History:
@@ -51,16 +50,6 @@ def _write(source: Storage, history: History, target: Storage) -> History:
         if (folder := source.run_folder(history, run)).is_dir():
             _copy_files(folder, target, copy, run)
     return copy
-
-
-def _spare(history: History) -> History:
-    """It is stopped, so that no waiting worker takes it up."""
-    name = f"{history.name[:80]}-spare-{uuid.uuid4().hex[:6]}"
-    editions = (
-        replace(edition, definition=edition.definition.model_copy(update={"name": name}))
-        for edition in history.editions
-    )
-    return replace(history, editions=tuple(editions), control=Control(stopped=True))
 
 
 def _has_gone_on_from(copy: History, history: History) -> bool:

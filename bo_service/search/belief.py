@@ -60,12 +60,16 @@ class Belief:
     def standings(self) -> tuple[Tensor, Tensor, Tensor]:
         """For each finisher: the objective's mean and deviation, and `log_feasible`."""
         features = self.tried[self.finishers]
-        return *self.objective.gp.marginals(features), self.log_feasible(features)
+        return *self.objective.gp.marginals(features), _log_chance(self.margins, features)
+
+    @cached_property
+    def margins(self) -> list[tuple[Tensor, Tensor]]:
+        """The finishers' margins under each constraint."""
+        return [surface.margins(self.tried[self.finishers]) for surface in self.constraints]
 
     def log_feasible(self, features: Tensor) -> Tensor:
         """The log of the chance that every constraint is truly met."""
-        chances = (log_ndtr(torch.div(*surface.margins(features))) for surface in self.constraints)
-        return sum(chances, features.new_zeros(len(features)))
+        return _log_chance([surface.margins(features) for surface in self.constraints], features)
 
     @cached_property
     def incumbent(self) -> float | None:
@@ -116,3 +120,7 @@ class Belief:
             "xi": self.xi,
             "surfaces": {surface.quantity.name: surface.stored() for surface in surfaces},
         }
+
+
+def _log_chance(margins: list[tuple[Tensor, Tensor]], features: Tensor) -> Tensor:
+    return sum((log_ndtr(mean / sd) for mean, sd in margins), features.new_zeros(len(features)))

@@ -1,6 +1,7 @@
 """Fitting a belief to a history, or building again the one that a decision stored."""
 
 import warnings
+from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -19,6 +20,17 @@ from bo_service.search.kernel import Prior, prior_for
 from bo_service.search.observations import Observations, has_failed, observe
 from bo_service.search.outliers import without_outliers
 from bo_service.search.surface import Quantity, Surface, fit_surface
+
+# A page asks for the winner and for several views of one history, and each needs the same fit.
+_recent: deque[Belief] = deque(maxlen=2)
+
+
+def recent_belief(history: History) -> Belief | None:
+    """`believe(history)`, fitted once. Call it within `one_thread`."""
+    belief = next((known for known in _recent if known.history is history), None)
+    if belief is None and (belief := believe(history)):
+        _recent.append(belief)
+    return belief
 
 
 def believe(

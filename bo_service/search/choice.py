@@ -7,7 +7,7 @@ import numpy as np
 from bo_service.core.history import History
 from bo_service.core.records import Choice
 from bo_service.search.belief import VERY_PROBABLY, Belief
-from bo_service.search.believing import believe
+from bo_service.search.believing import recent_belief
 from bo_service.search.threads import one_thread
 
 # Of two trials that look alike, the better known wins: each loses this many of its deviations.
@@ -17,14 +17,14 @@ CAUTION = 0.5
 def choose(history: History) -> tuple[Choice | None, tuple[str, ...]]:
     """The choice, and notes on any fallback that the model needed."""
     with one_thread():
-        belief = believe(history)
+        belief = recent_belief(history)
         return (winner(belief), belief.notes) if belief else (None, ())
 
 
 def ranking(history: History) -> list[int]:
     """The trials that could win, best first."""
     with one_thread():
-        belief = believe(history)
+        belief = recent_belief(history)
         return [belief.finishers[i] for i in _order(belief)] if belief else []
 
 
@@ -51,9 +51,8 @@ def _order(belief: Belief) -> list[int]:
     """Those that very probably meet the constraints, by a lower bound; then the nearest misses."""
     mean, sd, log_chance = (part.numpy() for part in belief.standings)
     chance = np.exp(log_chance)
-    features = belief.tried[belief.finishers]
     shortfall = np.zeros(len(mean))
-    for surface in belief.constraints:
-        shortfall += (-surface.margins(features)[0].numpy()).clip(0)
+    for margin, _ in belief.margins:
+        shortfall += (-margin.numpy()).clip(0)
     doubt = np.where(chance >= VERY_PROBABLY, 0, 1 - chance.round(2))
     return np.lexsort((CAUTION * sd - mean, shortfall.round(2), doubt)).tolist()

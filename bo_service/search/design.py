@@ -112,5 +112,5 @@ def _listed(history: History, start: int = 0) -> Iterator[Params]:
             lists.append([*entry.points, *range(int(low), int(high) + 1)])
         else:
             lists.append([*entry.points, entry.cast(rng.uniform(*entry.bounds))])
-    for values in itertools.islice(itertools.product(*lists), start, MAX_LISTED):
+    for values in itertools.islice(itertools.product(*lists), start, start + MAX_LISTED):
         yield definition.params_of(dict(zip(definition.space, values, strict=True)))

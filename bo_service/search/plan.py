@@ -13,6 +13,11 @@ from bo_service.search.believing import believe
 from bo_service.search.observations import screen_length
 
 
+def xi_now(history: History, spent: Spending) -> float:
+    xi = history.definition.search.xi
+    return xi.start + (xi.end - xi.start) * spent.progress if xi else 0.0
+
+
 class Plan:
     """`step` is the report at which a new run may be paused; None where runs go to their end."""
 
@@ -28,9 +33,7 @@ class Plan:
 
     @cached_property
     def belief(self) -> Belief | None:
-        xi = self.history.definition.search.xi
-        now = xi.start + (xi.end - xi.start) * self.spent.progress if xi else 0.0
-        return believe(self.history, now)
+        return believe(self.history, xi_now(self.history, self.spent))
 
     @property
     def is_fitted(self) -> bool:

@@ -1,6 +1,5 @@
 """What the search believed after a number of trials, in the user's units."""
 
-from collections import deque
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
@@ -14,17 +13,14 @@ from bo_service.core.records import Decision
 from bo_service.core.space import Params
 from bo_service.core.statistics import Array
 from bo_service.search.belief import Belief
-from bo_service.search.believing import believe
-from bo_service.search.choice import winner
+from bo_service.search.believing import believe, recent_belief
+from bo_service.search.choice import choose, winner
 from bo_service.search.encoding import OFF, Points
 from bo_service.search.inspection import InspectedGP
 from bo_service.search.moments import is_rescored, moment_after
-from bo_service.search.plan import Plan
+from bo_service.search.plan import xi_now
 from bo_service.search.surface import Surface
 from bo_service.search.threads import one_thread
-
-# A page asks for several views of one history, and each needs the same fit.
-_recent: deque[Belief] = deque(maxlen=2)
 
 
 @dataclass(frozen=True)
@@ -119,21 +115,16 @@ def posterior_after(history: History, after: int | None = None) -> Posterior:
 def fitted_belief(history: History) -> Belief | None:
     """The belief that the default engine would decide by, if it had to now."""
     with one_thread():
-        belief = next((known for known in _recent if known.history is history), None)
-        if belief is None:
-            # ξ is in the units of the study's own objective.
-            own = not is_rescored(history)
-            belief = Plan(history, spending(history), False).belief if own else believe(history)
-            _recent.extend([belief] if belief else [])
-        return belief
+        belief = recent_belief(history)
+    # ξ is in the units of the study's own objective.
+    xi = 0.0 if is_rescored(history) else xi_now(history, spending(history))
+    return replace(belief, xi=xi) if belief and xi else belief
 
 
 def leader_of(history: History) -> int | None:
     """The model's choice, or the nearest miss."""
-    with one_thread():
-        belief = fitted_belief(history)
-        choice = winner(belief) if belief else None
-        return choice.trial if choice else None
+    choice, _ = choose(history)
+    return choice.trial if choice else None
 
 
 def _inspected(belief: Belief) -> Belief:

@@ -4,8 +4,9 @@ Each pair of trials lies on either side of a point θ in the unit cube, at θ ±
 signs Δ_k. Their difference is a noisy slope along Δ_k, which θ then climbs.
 """
 
-import statistics
+from bisect import insort
 from collections import defaultdict
+from statistics import fmean, median_low
 
 import numpy as np
 
@@ -93,8 +94,8 @@ def _slope(history: History, plus: int, minus: int, differences: Differences) ->
         # Halved first, so that the difference of two finite scores is finite.
         difference = formula.sign * (first / 2 - second / 2)
         seen = differences[formula.text]
-        seen.append(abs(difference))
-        return min(max(difference / statistics.median_low(seen), -LONGEST_STEP), LONGEST_STEP)
+        insort(seen, abs(difference))
+        return min(max(difference / median_low(seen), -LONGEST_STEP), LONGEST_STEP)
 
     objective = history.definition.objective
     broken = [
@@ -105,10 +106,10 @@ def _slope(history: History, plus: int, minus: int, differences: Differences) ->
             for trial in (plus, minus)
         )
     ]
-    return statistics.mean(map(relative, broken or [objective.formula]))
+    return fmean(map(relative, broken or [objective.formula]))
 
 
 def _failed_share(history: History, trial: int) -> float:
     if history.score(trial) is None:
         return 1.0
-    return statistics.mean(run.state == "failed" for run in history.by_trial[trial])
+    return fmean([run.state == "failed" for run in history.by_trial[trial]])

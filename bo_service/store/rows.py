@@ -62,7 +62,7 @@ _REPORTS = (
 )
 _REPORTS_BETWEEN = _REPORTS.where(_report.run.between(bindparam("first"), bindparam("last")))
 _REPORTS_AMONG = _REPORTS.where(_report.run.in_(bindparam("runs", expanding=True)))
-_MOST_LISTED, _LONG_CURVE, _BATCH = 500, 32, 2000
+_MOST_LISTED, _LONG_CURVE, _BATCH = 500, 32, 250
 _DROP_REPORTS = tables.reports.delete().where(
     _report.study == _uid, _report.run == bindparam("at"), _report.step >= bindparam("kept")
 )

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from sqlalchemy import func, select
 
+from bo_service.core.definition import Objective
 from bo_service.core.leases import is_free
 from bo_service.core.records import Lease
 from bo_service.core.storage import Summary, study_state
@@ -39,15 +40,12 @@ def summaries(database: Database, clock: Callable[[], float]) -> list[Summary]:
             ).first()
             current = last if last and last.revision > edited else None
             choice = current.choice if current else None
-            goal = written["objective"]
-            direction = "maximize" if "maximize" in goal else "minimize"
-            limits = ", ".join(goal.get("subject_to", ()))
             finished = current is not None and current.kind == "end" and not leases
             busy = any(lease and not is_free(Lease(**lease), now) for lease in leases)
             found.append(
                 Summary(
                     study.name,
-                    f"{direction} {goal[direction]}" + (f" subject to {limits}" if limits else ""),
+                    str(Objective.model_construct(**written["objective"])),
                     finished,
                     trials,
                     runs,

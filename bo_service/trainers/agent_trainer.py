@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bo_service.core.definition import Definition
-from bo_service.core.errors import InputError, suggest
+from bo_service.core.errors import InputError, as_input_errors, suggest
 from bo_service.core.space import Params, wanted_values
 from bo_service.trainers.agent import Agent, check_settings, find_agent, located
 from bo_service.trainers.clock import Clock
@@ -30,9 +30,13 @@ class AgentTrainer:
         assert definition.agent is not None
         self._agent, self._definition = find_agent(definition.agent), definition
         self._settings = self._prepared(definition.settings)
+        self._checked_place: Params = {}
         self.stacks = self._agent.stacks
 
     def start(self, jobs: Sequence[Job]) -> Training:
+        # An edit may have moved the study to a GPU. A worker without one leaves, and fails no run.
+        with as_input_errors(self._definition.name):
+            self.check_placement(jobs[0].params)
         return Clock(self._definition.budget.minutes_per_run, len(jobs)).timing(self._train(jobs))
 
     def _train(self, jobs: Sequence[Job]) -> Training:
@@ -63,10 +67,13 @@ class AgentTrainer:
         }
         return definition.model_copy(update=facts)
 
-    def check_placement(self) -> None:
-        """Refuse a place to train that this machine lacks."""
-        if self._settings.keys() & self._agent.placement:
-            self._agent.check(self._variants()[0])
+    def check_placement(self, params: Params | None = None) -> None:
+        """Refuse a place to train that this machine lacks: the definition's, or one run's."""
+        given = self._settings if params is None else params
+        place = {name: given[name] for name in self._agent.placement if name in given}
+        if place and place != self._checked_place:
+            self._agent.check(self._variants()[0] if params is None else self._prepared(params))
+            self._checked_place = place
 
     def full_settings(self) -> dict[str, Any]:
         """The fixed settings, and what the agent uses for the rest, which may depend on them."""

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from bo_service.core.history import History
-from bo_service.core.records import Decision, Purpose, Run
+from bo_service.core.records import PURPOSES, Decision, Purpose, Run
 from bo_service.trainers.protocol import Trainer, describe_failure
 from bo_service.worker import interrupts
 from bo_service.worker.attempt import Attempt
@@ -37,7 +37,7 @@ class Worker:
         self._training: Sequence[Run] = ()
         self._failures: set[int] | None = set()
 
-    def work(self, purposes: Collection[Purpose], linger: bool = True) -> None:
+    def work(self, purposes: Collection[Purpose] = PURPOSES, linger: bool = True) -> None:
         """With `linger`, wait for other workers' runs, which may be lost or lead to more."""
         dispatcher, want = self._dispatcher, Want(purposes, self._trainer.stacks)
         dispatcher.working_since = dispatcher.store.now()

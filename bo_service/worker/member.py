@@ -59,7 +59,7 @@ def _outcome(order: dict[str, Any]) -> tuple[str, str]:
         history = patiently(lambda: store.refresh(History(order["study"])), order["patience"])
         adopt(order["approved"])
         trainer = make_trainer(history.definition)
-        Worker(Dispatcher(store, history), trainer, None).work(("search", "confirm"))
+        Worker(Dispatcher(store, history), trainer, None).work()
     except InputError as error:
         return "input", str(error)
     except (StudyError, OSError) as error:

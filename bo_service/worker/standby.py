@@ -7,6 +7,7 @@ from typing import NoReturn
 
 from bo_service.core.errors import DeletedError, InputError, StoreAwayError, StudyError
 from bo_service.core.history import History
+from bo_service.core.records import PURPOSES
 from bo_service.core.storage import Storage
 from bo_service.trainers.approval import UnapprovedError
 from bo_service.trainers.selection import make_trainer
@@ -15,7 +16,6 @@ from bo_service.worker.dispatcher import Dispatcher
 from bo_service.worker.loop import Progress, Worker
 
 POLL_SECONDS = 2.0
-_WANT = Want(("search", "confirm"))
 Reporting = Callable[[History], AbstractContextManager[Progress]]
 
 
@@ -62,11 +62,11 @@ class Standby:
         failed = self._failed_at_edition.get(name) == len(history.editions)
         if failed or not history.definition.trainer:
             return
-        if dispatcher.has_work(_WANT):
+        if dispatcher.has_work(Want(PURPOSES)):
             trainer = make_trainer(history.definition)
             self._say_once(name, f"Working on {name}.")
             with self._reporting(dispatcher.history) as progress:
-                Worker(dispatcher, trainer, progress).work(_WANT.purposes, linger=False)
+                Worker(dispatcher, trainer, progress).work(linger=False)
 
     def _forget(self, name: str) -> None:
         for known in (self._dispatchers, self._failed_at_edition, self._said):

@@ -1,7 +1,6 @@
 """How decisions and results change a study. Each is a pure function of the history."""
 
 import math
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -101,7 +100,7 @@ def missing_metric(history: History, result: Report) -> str | None:
     return None
 
 
-def finished(history: History, run: Run, error: str | None, now: float | None = None) -> Run:
+def finished(history: History, run: Run, error: str | None, now: float) -> Run:
     """The run once its trainer has ended.
 
     A metric that no run has ever reported is the study's mistake, and does not fail the run.
@@ -115,7 +114,7 @@ def finished(history: History, run: Run, error: str | None, now: float | None = 
         elif not math.isfinite(run.result[name]):
             error = error or f"{name} is {run.result[name]}."
     state: State = "failed" if error else "complete"
-    return replace(run, state=state, error=error, lease=None, finished=now or time.time())
+    return replace(run, state=state, error=error, lease=None, finished=now)
 
 
 def told(
@@ -123,11 +122,10 @@ def told(
     error: str | None,
     history: History,
     run: Run,
-    now: float | None = None,
+    now: float,
 ) -> Run:
     """A whole run that the user trained. Reports from before a pause stay as they were seen."""
     new = (*run.reports, *(reports[len(run.reports) :] or reports[-1:]))
-    now = now or time.time()
     seconds = max(0.0, now - (run.started or now))
     whole = replace(run, reports=new, pause_after=None, seconds=seconds, machine=describe_machine())
     return finished(history, whole, error, now)

@@ -1,5 +1,6 @@
 import math
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
@@ -62,21 +63,27 @@ def test_a_backup_is_brought_up_to_date_but_work_is_never_overwritten_unasked(st
     assert story(Study.open("study", location)) == story(study)
 
 
-@pytest.mark.parametrize("failing", [1, 2])
-def test_a_copy_that_fails_half_way_leaves_a_whole_backup(user, study, monkeypatch, failing):
-    backup, calls = open_store(user.path / "backup.db"), []
+@pytest.mark.parametrize("failing", ["add", "send_files", "take_name"])
+def test_a_copy_that_fails_half_way_leaves_the_old_backup_whole(user, study, monkeypatch, failing):
+    backup = open_store(user.path / "backup.db")
     copy_study(study.store, backup, "study")
     tell(study)
-
-    def add_until_full(history, add=backup.add):
-        calls.append(history)
-        if len(calls) == failing:
-            raise OSError("no space left")
-        return add(history)
-
-    monkeypatch.setattr(backup, "add", add_until_full)
+    monkeypatch.setattr(backup, failing, Mock(side_effect=OSError("no space left")))
     with pytest.raises(OSError, match="no space"):
         copy_study(study.store, backup, "study")
-    [left] = map(backup.load, backup.names())
-    assert (len(left.runs), left.control.stopped) == [(2, False), (3, True)][failing - 1]
+    left = backup.load("study")
+    assert len(left.runs) == 2
     assert all((backup.run_folder(left, run) / "policy").is_dir() for run in left.runs)
+    assert all(line.state == "stopped" for line in backup.summaries() if line.name != "study")
+
+
+def test_a_backup_is_replaced_by_one_write_and_nothing_of_the_old_one_stays(study, location):
+    backup = open_store(location)
+    old = copy_study(study.store, backup, "study")
+    tell(study)
+    backup.add = Mock(wraps=backup.add)
+    new = copy_study(study.store, backup, "study")
+    backup.take_name(new, "study", False)
+    assert backup.add.call_count == 1 and backup.names() == ["study"]
+    assert repr(backup.load("study")) == repr(new)
+    assert list(backup.folder(old).parent.iterdir()) == [backup.folder(new)]

@@ -192,3 +192,19 @@ def test_a_default_made_tunable_is_the_one_that_the_old_trials_ran_with(open_stu
     study.tell(study.ask(), 1.0)
     study = open_study(space=space | {"batch_size": {"choices": [32, 64]}}, **sections)
     assert study.trials().batch_size[0] == 32
+
+
+def test_a_grid_and_try_first_miss_no_point_when_an_edit_reorders_them(open_study):
+    def tried(values, first, count):
+        study = open_study(
+            space={"x": {"choices": values}},
+            try_first=[{"x": x} for x in first],
+            budget=trials(count),
+            search={"engine": "grid"},
+        )
+        while job := study.ask():
+            study.tell(job, 1.0)
+        return list(study.trials().x)
+
+    assert tried([1, 2, 3, 4, 5], [4, 4, 2], 4) == [4, 2, 1, 3]
+    assert tried([0, 1, 2, 3, 4, 5, 6, 7], [7, 4, 6], 20) == [4, 2, 1, 3, 7, 6, 0, 5]

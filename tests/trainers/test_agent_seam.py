@@ -98,6 +98,22 @@ def test_a_missing_device_is_refused_before_training_and_stops_nothing_else(agen
     assert not agent.trained and len(study.history.runs) == 6
 
 
+def test_a_worker_leaves_when_an_edit_moves_the_study_to_a_device_that_it_lacks(agent, open_study):
+    sections, agent.devices = {"agent": "own", "search": {"engine": "random"}}, {"auto"}
+
+    def edit(history):
+        if history.runs[-1].state == "complete":
+            open_study(settings={"device": "cuda"}, **sections)
+
+    study = open_study(**sections)
+    with pytest.raises(InputError, match="no GPU"):
+        study.run(progress=edit)
+    assert [(run.state, run.lease) for run in study.history.runs] == [
+        ("complete", None),
+        ("running", None),
+    ]
+
+
 def test_where_a_run_trains_cannot_be_tuned(agent, open_study):
     with pytest.raises(InputError, match=r"Move it under \[settings\]"):
         open_study(agent="own", space={"device": {"choices": ["cpu", "cuda"]}})
