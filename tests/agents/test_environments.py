@@ -15,6 +15,7 @@ from bo_agents.envs import (
     find_environment,
 )
 from bo_agents.envs.episodes import mean_return
+from bo_agents.envs.gymnasium_task import GymnasiumTask
 from bo_agents.task import TaskSettings
 
 
@@ -109,6 +110,19 @@ def test_a_gymnasium_task_keeps_its_offsets_and_its_truncations():
     assert data.next_states.argmax(1).tolist() == [2, 1, 0] * 2
     assert not data.terminated.any()
     assert mean_return(env, first_action, 200, rng) == -3
+
+
+def test_copies_serve_later_episodes_and_are_closed_when_a_call_fails(monkeypatch):
+    events, rng = [], np.random.default_rng(0)
+    env = GymnasiumTask.named("Countdown-v0")
+    monkeypatch.setattr(Countdown, "__init__", lambda _: events.append("made"))
+    monkeypatch.setattr(Countdown, "close", lambda _: events.append("closed"))
+    assert [mean_return(env, first_action, episodes, rng) for episodes in (5, 3, 6)] == [-3] * 3
+    assert events == ["made"] * 6
+    with pytest.raises(ZeroDivisionError):
+        mean_return(env, lambda _: 1 / 0, 4, rng)
+    assert mean_return(env, first_action, 3, rng) == -3
+    assert events[6:] == ["closed"] * 4 + ["made"]
 
 
 def test_a_gymnasium_dataset_depends_on_its_seed_alone():

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import bo_agents
 from bo_agents.logs import read_log
@@ -30,3 +31,23 @@ def test_a_wildcard_leaves_other_roles_their_columns(tmp_path, table):
     assert log.state_names == ("east", "elevation")
     # The three episodes of 5 steps lose their last rows, which have no next state.
     assert (log.lengths.max(), log.horizon) == (4, 5)
+
+
+@pytest.mark.parametrize(
+    ("renamed", "columns"),
+    [
+        ({}, {"obs": "*"}),
+        ({}, {"obs": "*obs*", "next_obs": "next*"}),
+        ({"episode": "run_id"}, {"obs": "*", "episode": "run*"}),
+        ({"obs_0": "x", "obs_1": "y", "next_obs_0": "x_next", "next_obs_1": "y_next"}, "obs=*"),
+        (
+            {"obs_0": "s1", "obs_1": "s2", "next_obs_0": "s1n", "next_obs_1": "s2n"},
+            "obs=s*, next_obs=s*n",
+        ),
+    ],
+)
+def test_a_wildcard_never_makes_a_state_of_the_episode_or_of_the_future(
+    tmp_path, table, assert_is_table, renamed, columns
+):
+    table.rename(columns=renamed).to_csv(tmp_path / "log.csv", index=False)
+    assert_is_table(read_log(tmp_path / "log.csv", columns))

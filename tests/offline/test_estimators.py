@@ -45,6 +45,18 @@ def test_fitted_q_with_one_hot_features_is_backward_induction_on_the_counted_mod
     assert estimators.fitted_q(sums, np.zeros(6), horizon) == pytest.approx(policy[0] @ q[0])
 
 
+@pytest.mark.parametrize("horizon", [1, 4, 5, 6, 64, 201])
+def test_fitted_q_is_one_regression_for_each_step(horizon):
+    rng, ridge = np.random.default_rng(0), np.full(40, 3.0)
+    phi, rewards, theta = rng.random((300, 40)), rng.random(300), np.zeros(40)
+    onward = rng.permutation(phi)
+    for _ in range(horizon):
+        targets = rewards + onward @ theta
+        theta = np.linalg.solve(phi.T @ phi + np.diag(ridge), phi.T @ targets)
+    sums = estimators.Sums(phi.T @ phi, phi.T @ onward, phi.T @ rewards, phi[0])
+    assert estimators.fitted_q(sums, ridge, horizon) == pytest.approx(phi[0] @ theta)
+
+
 def test_importance_sampling_is_a_weighted_mean_even_where_the_weights_overflow():
     weights, returns = np.array([1.0, 2, 5]), np.array([3.0, -1, 4])
     found = estimators.weighted_importance_sampling(np.log(weights) + 5000, returns)

@@ -41,7 +41,7 @@ def collect(env: Environment, policy: Policy, size: int, rng: np.random.Generato
             logged += len(step.episodes)
         episodes += more
 
-    numbers, *columns = map(np.concatenate, zip(*steps, strict=True))
+    columns = map(np.concatenate, zip(*steps, strict=True))
     # Keeping the earliest time steps instead would drop the ends of long episodes.
-    rows = np.argsort(numbers, kind="stable")[:size]
+    rows = np.argsort(next(columns), kind="stable")[:size]
     return Transitions(*(column.take(rows, axis=0) for column in columns))

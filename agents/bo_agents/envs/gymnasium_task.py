@@ -1,9 +1,10 @@
 """Any Gymnasium environment with discrete actions, as a source of episodes."""
 
+import atexit
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeAlias
 
 import gymnasium
 import numpy as np
@@ -11,6 +12,8 @@ from gymnasium.spaces import Box, Discrete
 
 from bo_agents.envs.simulator import Advance, Bools, Floats, Ints
 from bo_agents.envs.spaces import Spaces
+
+Env: TypeAlias = gymnasium.Env[Any, Any]
 
 # For an environment that is registered without a time limit.
 DEFAULT_HORIZON = 500
@@ -22,6 +25,10 @@ class GymnasiumTask:
     id: str
     spaces: Spaces
     horizon: int
+    _idle: list[Env] = field(default_factory=list, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        atexit.register(self._close)
 
     @classmethod
     def named(cls, id: str) -> Self:
@@ -33,11 +40,7 @@ class GymnasiumTask:
     @contextmanager
     def begin(self, episodes: int, rng: np.random.Generator) -> Iterator[tuple[Floats, Advance]]:
         """One copy of the environment for each episode, so that a policy sees them as a batch."""
-        with ExitStack() as stack:
-            envs = [
-                stack.enter_context(closing(gymnasium.make(self.id, disable_env_checker=True)))
-                for _ in range(episodes)
-            ]
+        with self._lend(episodes) as envs:
 
             def advance(
                 going: Ints, _: Floats, actions: Ints
@@ -55,8 +58,27 @@ class GymnasiumTask:
             first = [env.reset(seed=int(rng.integers(2**31)))[0] for env in envs]
             yield self.spaces.states(first), advance
 
+    @contextmanager
+    def _lend(self, count: int) -> Iterator[list[Env]]:
+        """Making a copy can cost more than an episode, so copies are kept unless a call fails."""
+        with ExitStack() as stack:
+            envs = [stack.enter_context(closing(self._copy())) for _ in range(count)]
+            yield envs
+            stack.pop_all()
+        self._idle.extend(envs)
 
-def _spaces(id: str, env: gymnasium.Env[Any, Any]) -> Spaces:
+    def _copy(self) -> Env:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return gymnasium.make(self.id, disable_env_checker=True)
+
+    def _close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+
+def _spaces(id: str, env: Env) -> Spaces:
     seen, acts = env.observation_space, env.action_space
     if not isinstance(acts, Discrete):
         kind = "continuous" if isinstance(acts, Box) else type(acts).__name__

@@ -1,7 +1,7 @@
 """Which of a file's columns or arrays hold the states, the actions and so on."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import TypeAlias
 
@@ -27,6 +27,7 @@ ALIASES = {
     "done": "done dones terminal terminals",
 }
 VECTORS = ("next_obs", "obs", "prob")
+TWINS = ("next_{}", "{}_next")
 REQUIRED = ("obs", "action", "reward")
 
 
@@ -50,11 +51,7 @@ def parse_columns(columns: Columns) -> dict[str, list[str]]:
 
 def assign(names: Sequence[str], columns: Columns) -> dict[str, list[str]]:
     """The names that hold each role: first those that the user gave, then the customary ones."""
-    given = parse_columns(columns)
-    roles = {
-        role: _given(role, asked, names, _spoken_for(role, given, names))
-        for role, asked in given.items()
-    }
+    roles = _given(names, parse_columns(columns))
     for role, aliases in ALIASES.items():
         taken = {name for held in roles.values() for name in held}
         free = [name for name in names if name not in taken]
@@ -63,7 +60,7 @@ def assign(names: Sequence[str], columns: Columns) -> dict[str, list[str]]:
             roles[role] = first
     if "obs" in roles and "next_obs" not in roles:
         known = {plain(name): name for name in names}
-        for form in ("next_{}", "{}_next"):
+        for form in TWINS:
             twins = [form.format(plain(name)) for name in roles["obs"]]
             if known.keys() >= set(twins):
                 roles["next_obs"] = [known[twin] for twin in twins]
@@ -92,29 +89,44 @@ def listed(names: Sequence[str], most: int = 12) -> str:
     return ", ".join(name[:40] for name in names[:most]) + more
 
 
-def _spoken_for(role: str, given: Mapping[str, Sequence[str]], names: Sequence[str]) -> set[str]:
-    """What a wildcard for `role` leaves alone: other roles' names, given outright or customary.
-
-    A one-letter name is as likely to be part of a state.
-    """
-    others = [other for other in ALIASES if other != role]
-    customary = {
-        a for other in others if other not in given for a in ALIASES[other].split() if a[1:]
+def _given(names: Sequence[str], given: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    """A wildcard leaves alone what a narrower pattern matches, and other roles' customary names."""
+    matches = {
+        (role, pattern): [pattern]
+        if pattern in names
+        else [n for n in names if fnmatchcase(n, pattern)]
+        for role, patterns in given.items()
+        for pattern in patterns
     }
-    outright = {name for other in others for name in given.get(other, ())}
-    return outright | {name for name in names if plain(name) in customary}
-
-
-def _given(
-    role: str, asked: Sequence[str], names: Sequence[str], spoken_for: set[str]
-) -> list[str]:
-    held, free = [], [name for name in names if name not in spoken_for]
-    for pattern in asked:
-        found = [pattern] if pattern in names else [n for n in free if fnmatchcase(n, pattern)]
-        if not found:
+    owners: dict[str, str] = {}
+    for role, pattern in sorted(matches, key=lambda key: (key[1] not in names, len(matches[key]))):
+        if pattern not in names:
+            others = _customary_elsewhere(role, names, given)
+            free = (name for name in matches[role, pattern] if name not in others)
+            matches[role, pattern] = [name for name in free if owners.get(name, role) == role]
+        if not matches[role, pattern]:
             raise LogError(f"columns: {role} = {pattern!r} matches none of {listed(names)}.")
-        held += found
-    return held
+        owners |= dict.fromkeys(matches[role, pattern], role)
+    return {
+        role: [name for pattern in patterns for name in matches[role, pattern]]
+        for role, patterns in given.items()
+    }
+
+
+def _customary_elsewhere(role: str, names: Sequence[str], given: Collection[str]) -> set[str]:
+    """A one-letter name is as likely to be part of a state."""
+    others = [other for other in ALIASES if other != role and other not in given]
+    aliases = "|".join(a for other in others for a in ALIASES[other].split() if a[1:])
+    patterns = [aliases]
+    if role == "obs" and "prob" in others:
+        patterns.append(rf"({ALIASES['prob'].replace(' ', '|')})_?\d+")
+    found = {name for name in names if re.fullmatch("|".join(patterns), plain(name))}
+    if role == "obs" and "next_obs" in others:
+        twins = {form.format(plain(name)) for form in TWINS for name in names}
+        found.update(name for name in names if plain(name) in twins)
+        for alias in ALIASES["next_obs"].split():
+            found.update(_customary(alias, names, "next_obs"))
+    return found
 
 
 def _customary(alias: str, names: Sequence[str], role: str) -> list[str]:

@@ -102,10 +102,10 @@ def learn_counts(data: Transitions, actions: int, blur: float) -> LearnedCounts:
 
     def draw(rng: np.random.Generator, size: int) -> tuple[Floats, Floats]:
         rows = rng.integers(len(data), size=size)
-        inputs, labels, half = data.states[rows], data.actions[rows], size // 2
+        inputs, labels, half = data.states.take(rows, axis=0), data.actions[rows], size // 2
         inputs[:half] += spread * rng.standard_normal(inputs[:half].shape, np.float32)
         labels[:half] = actions
-        return inputs, classes[labels]
+        return inputs, classes.take(labels, axis=0)
 
     network = fit(draw, CONTRAST_UPDATES, classify=True)
     rows = np.random.default_rng(0).integers(len(data), size=10 * PROBES)

@@ -4,6 +4,7 @@ Each is a function of sums over episodes. So it costs little to repeat with one 
 left out, which is the jackknife: arrays here have a first axis of such `replicates`.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,9 +32,15 @@ def fitted_q(sums: Sums, ridge: Doubles, horizon: int) -> Doubles:
     step = np.linalg.solve(sums.gram + np.diag(ridge), targets)
     constant = np.zeros_like(step[..., :1, :])
     constant[..., -1] = 1
+    step, theta = np.concatenate([step, constant], axis=-2), constant.swapaxes(-1, -2)
     with np.errstate(over="ignore", invalid="ignore"):
-        theta = np.linalg.matrix_power(np.concatenate([step, constant], axis=-2), horizon)
-        return (sums.starts * theta[..., :-1, -1]).sum(axis=-1)
+        while horizon:
+            # Squaring the map costs about as much as applying it d / 16 times.
+            if horizon % 2 or horizon <= len(ridge) // 8:
+                theta, horizon = step @ theta, horizon - 1
+            else:
+                step, horizon = step @ step, horizon // 2
+        return (sums.starts * theta[..., :-1, 0]).sum(axis=-1)
 
 
 def weighted_importance_sampling(log_ratios: Doubles, returns: Doubles) -> Doubles:
@@ -48,10 +55,13 @@ def effective_episodes(log_ratios: Doubles) -> float:
     return float(weights.sum() ** 2 / (weights**2).sum())
 
 
-def replicates(by_group: Doubles) -> Doubles:
+def replicates(by_group: Doubles | Sequence[Doubles]) -> Doubles:
     """`groups x ...` to `(1 + groups) x ...`: the sum of all, then of all but each."""
-    total = by_group.sum(axis=0, keepdims=True)
-    return np.concatenate([total, total - by_group])
+    sums = np.empty((1 + len(by_group), *np.shape(by_group[0])))
+    sums[0] = total = sum(by_group)
+    for group, own in enumerate(by_group, 1):
+        sums[group] = total - own
+    return sums
 
 
 def jackknife_error(estimates: Doubles) -> float:

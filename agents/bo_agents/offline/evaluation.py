@@ -126,11 +126,11 @@ class Evaluator:
             groups.append(Sums(weighted @ phi, weighted @ after, weighted @ rewards[rows], begun))
             lost.append((len(starts) - begun[0]) * self._worst)
 
-        sums = Sums(*(replicates(np.stack(part)) for part in zip(*groups, strict=True)))
+        sums = Sums(*map(replicates, zip(*groups, strict=True)))
         ridge = np.full(sums.starts.shape[1], ACTION_RIDGE)
         ridge[: self._now.shape[1]] = STATE_RIDGE
         ridge[0] = 1e-9
-        totals = estimators.fitted_q(sums, ridge, self._horizon) + replicates(np.array(lost))
+        totals = estimators.fitted_q(sums, ridge, self._horizon) + replicates(lost)
         values = totals / replicates(np.bincount(self._groups).astype(np.float64))
         # A fit far above every logged return has diverged, and must not win the search for it.
         low, high = self._range

@@ -39,7 +39,7 @@ class Network:
 def rows_of(inputs: Floats, targets: Floats) -> Batches:
     def draw(rng: np.random.Generator, size: int) -> tuple[Floats, Floats]:
         rows = rng.integers(len(inputs), size=size)
-        return inputs[rows], targets[rows]
+        return inputs.take(rows, axis=0), targets.take(rows, axis=0)
 
     return draw
 
