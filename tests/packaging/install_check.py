@@ -1,12 +1,14 @@
 """Install the last commit in new environments, from its wheel and from its git URL, and use each.
 
 pip installs the project as a user would. uv fetches the libraries first, so that the environments
-share one copy of torch; UV_TORCH_BACKEND=cpu makes that the small one.
+share one copy of torch; UV_TORCH_BACKEND=cpu makes that the small one. It needs Chromium and
+PostgreSQL's server.
 """
 
 import argparse
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -18,12 +20,17 @@ from urllib.parse import urljoin
 import h5py
 import httpx
 import numpy as np
+from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "benchmarks"))
 from private_postgres import Postgres  # noqa: E402
 
 UV = [sys.executable, "-m", "uv", "--quiet"]
+QUIET = [
+    "--disable-background-networking",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
 SMALL_STUDY = """
 function = "train.py:train"
 space = { x = { low = 0, high = 1 } }
@@ -75,6 +82,17 @@ class Install:
         self.run("sh", "-c", command[1])
 
 
+def check_page(address):
+    """A browser shows the study's winner and draws a chart."""
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        page = browser.new_page()
+        page.set_default_timeout(120_000)
+        page.goto(address)
+        page.wait_for_selector(".js-plotly-plot .main-svg")
+        assert "n_wedge" in page.inner_text("main")
+
+
 def check_commands(install):
     install.run("bo-service", "init", "mine.toml")
     printed = install.run("bo-service", "run", "mine.toml")
@@ -82,8 +100,7 @@ def check_commands(install):
     install.run("bo-service", "plot", "mine", "--out", "posterior.png")
     assert (install.folder / "posterior.png").read_bytes().startswith(b"\x89PNG")
     install.run("bo-service", "report", "mine", "--out", "report.html")
-    report = (install.folder / "report.html").read_text(encoding="utf-8")
-    assert "n_wedge" in report and "Plotly" in report
+    check_page((install.folder / "report.html").as_uri())
 
 
 def check_server(install):
@@ -100,7 +117,7 @@ def check_server(install):
                         paths.append(found)
             assert {"/static/plotly.js", "/static/player.js"} <= set(paths), paths
             assert client.get("/api/v1/studies/mine/best").json()["verdict"]["outcome"] == "pass"
-            assert client.get("/api/v1/studies/mine/posterior").json()["mean"]
+        check_page(f"{address}/study?name=mine")
     finally:
         server.send_signal(signal.SIGINT)
         server.communicate()
