@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bo_service.cli.options import JsonOption, Name, StoreOption, stored_study
-from bo_service.cli.output import count, number, print_json, print_table
+from bo_service.cli.output import print_json, print_table
 from bo_service.core.errors import InputError
+from bo_service.wording import count, number
 
 if TYPE_CHECKING:
     from bo_service.comparison import Comparison, Repeat, Spread

@@ -168,7 +168,8 @@ def _draw(axes: Axes, mark: Mark, panel: Panel) -> Any:
 
 
 def _frame(axes: Axes, panel: Panel) -> None:
-    axes.set_title(_plain(textwrap.fill(panel.title, 48, max_lines=2)), size=11, pad=11)
+    # Without `y`, Matplotlib measures both axes each time that it places the title.
+    axes.set_title(_plain(textwrap.fill(panel.title, 48, max_lines=2)), size=11, pad=11, y=1)
     axes.set_facecolor(BACKGROUND)
     axes.spines[:].set_visible(False)
     if panel.y.log:

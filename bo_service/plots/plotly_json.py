@@ -34,8 +34,8 @@ Json = dict[str, Any]
 # In pixels. Where labels need more room than the margins give, Plotly draws everything again.
 PANEL, BETWEEN_ROWS, TOP, BOTTOM, LEFT, ABOVE_LEGEND = 336, 115, 48, 104, 68, 62
 SHORT_TICK, AXIS_TITLE = 7, 44
-# Otherwise Plotly measures each label at each drawing, to hide those that stick out.
-_TICKS = {"exponentformat": "e", "ticklabeloverflow": "allow"}
+# Unless labels may stick out, Plotly measures each one at each drawing.
+_TICKS = {"exponentformat": "e", "minexponent": 6, "ticklabeloverflow": "allow"}
 
 
 def plotly_json(chart: Chart, columns: int | None = None) -> Json:

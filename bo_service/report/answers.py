@@ -66,7 +66,7 @@ def _player(snapshot: Snapshot) -> Iterator[Answer]:
     most = min(MAX_STEPS, max(MIN_STEPS, STEPS_TIMES_TRIALS // len(snapshot.history.trials)))
     steps, reels = spread(first["steps"], most), []
     for pair in pairs:
-        reel = snapshot.player(pair) | {"pairs": pairs}
+        reel: Json = snapshot.player(pair) | {"pairs": pairs}
         # The other pairs share as many steps as the first has, and take them from among its own,
         # so that each GP is fitted once.
         share = most if pair is pairs[0] else max(2, most // (len(pairs) - 1))

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_json
 
-from bo_service.results import plain
+from bo_service.core.spelling import plain
 
 
 def json_bytes(value: Any) -> bytes:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from bo_service import wording
@@ -15,7 +15,7 @@ from bo_service.results import Best, nearest
 
 Json = dict[str, Any]
 # The page has its own places for these.
-_ELSEWHERE = ("posterior", "run")
+_ELSEWHERE = {"posterior", "run"}
 
 
 def last_event(history: History) -> int:
@@ -38,12 +38,25 @@ def drawn(figure: Figure, columns: int | None = None) -> Json:
     }
 
 
+def _outline(history: History, kind: str) -> Json:
+    found = VIEWS[kind]
+    why_not = found.why_not(history)
+    return {
+        "kind": kind,
+        "title": found.title,
+        "why_not": why_not,
+        "needs_gp": found.needs_gp,
+        "choices": {} if why_not else found.choices(history),
+    }
+
+
 class Snapshot:
     """Remembers what it has computed, and may be shared between threads."""
 
     def __init__(self, history: History) -> None:
         self.history = history
-        self._best = lru_cache(1)(lambda: nearest(history))
+        self._best = cache(partial(nearest, history))
+        self._outline = cache(partial(_outline, history))
         self._player = lru_cache(8)(Player(history).over)
         self._view = lru_cache(32)(lambda kind, options: view(history, kind, **dict(options)))
         self._choosing = threading.Lock()
@@ -75,20 +88,11 @@ class Snapshot:
 
     def views(self) -> list[Json]:
         """Which charts there are, the quick ones first."""
-        return [
-            {
-                "kind": kind,
-                "title": found.title,
-                "why_not": found.why_not(self.history),
-                "needs_gp": found.needs_gp,
-                "choices": self._choices(kind),
-            }
-            for kind, found in sorted(VIEWS.items(), key=lambda entry: entry[1].needs_gp)
-            if kind not in _ELSEWHERE
-        ]
+        kinds = (kind for kind in VIEWS if kind not in _ELSEWHERE)
+        return [self._outline(kind) for kind in sorted(kinds, key=lambda k: VIEWS[k].needs_gp)]
 
     def view(self, kind: str, columns: int | None, options: Json) -> Json:
-        offered = self._choices(kind)
+        offered = self._outline(kind)["choices"] if kind in VIEWS.keys() - _ELSEWHERE else {}
         for name, value in options.items():
             if value not in offered.get(name, ()):
                 raise InputError(f"{name}: the {kind} view does not offer {value!r}.")
@@ -110,10 +114,6 @@ class Snapshot:
         figure = self._player(tuple(params)).frame(after, layer)
         found = drawn(figure, len(figure.chart.panels))
         return found | {"title": found["title"].removeprefix(f"{self.history.name}: ")}
-
-    def _choices(self, kind: str) -> dict[str, list[Any]]:
-        found = None if kind in _ELSEWHERE else VIEWS.get(kind)
-        return found.choices(self.history) if found and not found.why_not(self.history) else {}
 
     def _why_no_verdict(self, best: Best) -> str:
         history = self.history
