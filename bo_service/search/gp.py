@@ -15,6 +15,8 @@ from bo_service.search.kernel import RunKernel
 
 SPARSE_ABOVE = 1000
 INDUCING_POINTS = 400
+# Points that are taken at a time, which bounds the memory.
+BATCH = 512
 
 
 def cholesky(matrix: Tensor) -> Tensor:
@@ -43,7 +45,7 @@ class RunGP(Model):  # type: ignore[misc]
         targets = targets - kernel.trend(inputs)
         if inducing is None:
             self._basis, self._inner = inputs, None
-            self._factor = cholesky(kernel.forward(inputs, inputs) + kernel.noise(inputs))
+            self._factor = cholesky(kernel.noise(inputs).add_(kernel.forward(inputs, inputs)))
             self._weights = solve_triangular(self._factor, targets[:, None], upper=False)[:, 0]
             return
         # Titsias (2009): the best variational distribution of the inducing values.
@@ -52,7 +54,7 @@ class RunGP(Model):  # type: ignore[misc]
         self._factor = cholesky(kernel.forward(inducing, inducing) + 1e-8 * identity)
         deviations = kernel.noise(inputs, diag=True).sqrt()
         precision, pull = identity, torch.zeros(len(inducing), dtype=inputs.dtype)
-        for rows in torch.arange(len(inputs)).split(2048):
+        for rows in torch.arange(len(inputs)).split(BATCH):
             scaled = self._whiten(inputs[rows]) / deviations[rows]
             precision = torch.addmm(precision, scaled, scaled.T)
             pull = pull + scaled @ (targets[rows] / deviations[rows])
@@ -65,7 +67,7 @@ class RunGP(Model):  # type: ignore[misc]
     def marginals(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """Mean and standard deviation of the true final value at each row of `features`."""
         means, variances = [], []
-        for x in as_results(features).split(2048):
+        for x in as_results(features).split(BATCH):
             whitened = self._whiten(x)
             variance = self.kernel.forward(x, x, diag=True) - whitened.square().sum(0)
             if self._inner is not None:

@@ -6,11 +6,7 @@ import torch
 from torch import Tensor
 from torch.linalg import solve_triangular
 
-from bo_service.search.gp import RunGP, as_results
-
-# Blocks of about this many covariances stay in the processor's cache.
-BLOCK = 60_000
-MIN_POINTS = 256
+from bo_service.search.gp import BATCH, RunGP, as_results
 
 
 class InspectedGP(RunGP):
@@ -42,15 +38,10 @@ class InspectedGP(RunGP):
             return super()._whiten(x)
         return self._merge @ self.kernel.forward(x, self._basis).T
 
-    def _blocks(self, features: Tensor) -> Sequence[Tensor]:
-        return features.split(max(MIN_POINTS, BLOCK // len(self._basis)))
-
     def marginals(self, features: Tensor) -> tuple[Tensor, Tensor]:
         last = self._last
         if last is None or not torch.equal(last[0], features):
-            blocks = [RunGP.marginals(self, block) for block in self._blocks(features)]
-            means, deviations = zip(*blocks, strict=True)
-            last = self._last = features, (torch.cat(means), torch.cat(deviations))
+            last = self._last = features, super().marginals(features)
         return last[1]
 
     def means(self, features: Tensor) -> Tensor:
@@ -59,7 +50,7 @@ class InspectedGP(RunGP):
             alpha = solve_triangular(self._factor.T, self._weights[:, None], upper=True)[:, 0]
         else:
             alpha = self._weights @ self._merge
-        kernel, blocks = self.kernel, self._blocks(as_results(features))
+        kernel, blocks = self.kernel, as_results(features).split(BATCH)
         return torch.cat([kernel.trend(x) + kernel.forward(x, self._basis) @ alpha for x in blocks])
 
     def held_out(self, groups: Sequence[Tensor]) -> Iterator[tuple[Tensor, Tensor]]:

@@ -40,6 +40,8 @@ HYPERPRIORS = {
     "run correlation": Hyperprior(0.4, 0.3, 30, -1.5, 1.5),
 }
 ROUGHNESS = 4.0
+# Blocks of about this many covariances stay in the processor's cache.
+BLOCK = 30_000
 # Gaussian bumps, whose sum of squares is 1 inside a range: a kernel of this length scale.
 _WIDTH = 0.15
 _BUMPS = torch.linspace(-0.1, 1.1, 9, dtype=torch.float64)
@@ -124,11 +126,14 @@ class RunKernel(Kernel):  # type: ignore[misc]
     def forward(self, x1: Tensor, x2: Tensor, diag: bool = False, **_: object) -> Tensor:
         if diag:
             return self.joint + self.rough + self._basis(x1).square().sum(-1)
-        return self.terms(x1, x2).covariance
+        others, rows = self._basis(x2), max(1, BLOCK // len(x2))
+        blocks = [self.terms(block, x2, others).covariance for block in x1.split(rows)]
+        return blocks[0] if len(blocks) == 1 else torch.cat(blocks)
 
-    def terms(self, x1: Tensor, x2: Tensor) -> Terms:
-        basis, a = self._basis(x1), (x1[:, :-2] - 0.5) * self.inverse_lengths
-        b = a if x1 is x2 else (x2[:, :-2] - 0.5) * self.inverse_lengths
+    def terms(self, x1: Tensor, x2: Tensor, others: Tensor | None = None) -> Terms:
+        """`others` is the basis of `x2`, where that is not `x1`."""
+        basis = self._basis(x1)
+        a, b = ((x[:, :-2] - 0.5) * self.inverse_lengths for x in (x1, x2))
         norms = a.square().sum(-1, keepdim=True) + b.square().sum(-1)
         squares = norms.addmm_(a, b.T, beta=5, alpha=-10).clamp_min_(1e-30)
         r = squares.sqrt()
@@ -138,7 +143,7 @@ class RunKernel(Kernel):  # type: ignore[misc]
         smoothed = (squares + 1e-6).sqrt_()
         rough = (smoothed - 1e-3).mul_(-ROUGHNESS).exp_()
         near = (matern * self.joint).addcmul_(rough, self.rough)
-        shape = near.addmm_(basis, (basis if x1 is x2 else self._basis(x2)).T)
+        shape = near.addmm_(basis, (basis if others is None else others).T)
         across = x1[:, -2:-1] != x2[:, -2] if x1[:, -2].any() or x2[:, -2].any() else None
         covariance = (
             shape if across is None else shape.where(~across, shape * self.early_correlation)

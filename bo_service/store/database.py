@@ -17,7 +17,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from bo_service.core.errors import InputError, StoreAwayError, StudyError, install_command
 from bo_service.store.address import read_url, shown
-from bo_service.store.tables import VERSION, VERSION_TABLE
+from bo_service.store.tables import VERSION, VERSION_TABLE, metadata, versions
 from bo_service.store.trouble import RESTORE, DamageError, ReadOnlyError, explained
 
 DEFAULT_STORE = "bo-service.db"
@@ -63,7 +63,7 @@ class Database:
     def transaction(self, write: bool = False, alone: bool = False) -> Iterator[Connection]:
         """A write that is `alone` waits for the others that are, where it has no row to lock."""
         if write and not self.exists():
-            self._migrate()
+            self._create()
         with self._transaction(write, alone) as connection:
             yield connection
 
@@ -110,12 +110,23 @@ class Database:
                     "an Optuna study into it with `bo-service import`."
                 )
             return None
-        version = str(connection.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}")))
+        version = str(connection.scalar(versions.select()))
         if not version.isdigit() or not int(version):
             raise DamageError("it has no version")
         if version > VERSION:
             raise StudyError(f"{self.label} was written by a newer release. Upgrade bo-service.")
         return version
+
+    def _create(self) -> None:
+        """The migrations would build the same, but importing Alembic takes longer than all this."""
+        if self.path:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self._transaction(write=True, alone=True) as connection:
+            # Another process may have come first.
+            if self._version(connection) is None:
+                metadata.create_all(connection, checkfirst=False)
+                connection.execute(versions.insert(), {"version_num": VERSION})
+        self.exists()
 
     def _upgrade(self, version: str) -> None:
         try:
@@ -143,8 +154,6 @@ class Database:
         from alembic import command
         from alembic.config import Config
 
-        if self.path:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
         config = Config()
         scripts = str(Path(__file__).parent / "migrations")
         config.set_main_option("script_location", scripts.replace("%", "%%"))

@@ -50,6 +50,9 @@ def decoded(cells: Sequence[str | None]) -> list[Any]:
     raise DamageError("a record cannot be read")
 
 
+# As Alembic keeps it.
+versions = Table(VERSION_TABLE, metadata, Column("version_num", String(32), primary_key=True))
+
 studies = Table(
     "studies",
     metadata,

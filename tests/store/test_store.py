@@ -7,12 +7,12 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
+from sqlalchemy import inspect
 
 from bo_service import InputError, Study, StudyError
 from bo_service.core.history import Change
 from bo_service.store import tables
+from bo_service.store.database import Database
 from bo_service.store.store import Store
 
 WRITER = """
@@ -34,13 +34,29 @@ def store_location(location):
     return location
 
 
-def test_the_migrations_build_the_schema_that_the_code_uses(open_study):
-    with open_study().store.database.transaction() as connection:
-        context = MigrationContext.configure(
-            connection, opts={"version_table": tables.VERSION_TABLE, "compare_type": False}
-        )
-        assert compare_metadata(context, tables.metadata) == []
-        assert context.get_current_revision() == tables.VERSION
+def test_the_migrations_build_the_schema_that_a_new_store_gets(location):
+    def schema():
+        with database.transaction() as connection:
+            found = inspect(connection)
+            return connection.scalar(tables.versions.select()), {
+                table: [
+                    sorted(map(str, found.get_columns(table))),
+                    found.get_pk_constraint(table)["constrained_columns"],
+                    found.get_foreign_keys(table),
+                    found.get_indexes(table),
+                    found.get_unique_constraints(table),
+                ]
+                for table in found.get_table_names()
+            }
+
+    database = Database(location)
+    with database.transaction(write=True):
+        pass
+    new = schema()
+    with database.transaction(write=True) as connection:
+        tables.metadata.drop_all(connection)
+    database._migrate()
+    assert schema() == new and new[0] == tables.VERSION
 
 
 def test_everything_reads_back_as_it_was_written(open_study, location):

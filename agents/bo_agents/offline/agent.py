@@ -48,12 +48,16 @@ class LogAgent(BatchAgent):
 
     def describe(self, params: Params) -> dict[str, object]:
         """What was read from the log, and how well each action is covered."""
-        from bo_agents.offline.facts import describe
-        from bo_agents.threads import map_on_cores
-
         settings = self.settings.model_validate(dict(params))
         if settings.dataset is None:
             raise ValueError("there is no log to describe. Set dataset.")
+        from bo_agents.offline.files import Source, read_source
+
+        # A log that cannot be read is refused before torch is imported.
+        read_source(Source.of(settings))
+        from bo_agents.offline.facts import describe
+        from bo_agents.threads import map_on_cores
+
         return map_on_cores(describe, [settings])[0]
 
     def _unrecorded(self, params: Params) -> set[str]:
