@@ -56,3 +56,8 @@ def test_spibb_improves_on_gridworld_with_a_better_worst_case_than_plain_plannin
 def test_continuous_observations_are_refused():
     with pytest.raises(ValidationError, match="Use the agent spibb-dqn"):
         SPIBB_TABULAR.train({"env": "helicopter"}, [0])
+
+
+def test_a_log_is_refused_with_the_agent_to_use():
+    with pytest.raises(ValueError, match=r"takes no log\. Use the agent spibb-dqn"):
+        SPIBB_TABULAR.train({"dataset": "log.csv"}, [0])

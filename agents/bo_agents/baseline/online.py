@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 import torch
 
+from bo_agents.arrays import Floats
 from bo_agents.datasets.transitions import Transitions, collect
 from bo_agents.envs.episodes import Environment, Policy
-from bo_agents.envs.simulator import Floats
 from bo_agents.spibb.learner import Learner
 from bo_agents.spibb.network import QFunction, Units
 from bo_agents.spibb.replay import Problem

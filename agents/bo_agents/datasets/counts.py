@@ -6,7 +6,7 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from bo_agents.envs.simulator import Floats, Ints
+from bo_agents.arrays import Floats, Ints
 from bo_agents.threads import raise_if_cancelled
 
 Counts: TypeAlias = Callable[[Floats], Floats]

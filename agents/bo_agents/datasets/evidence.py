@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from bo_agents.arrays import Floats
 from bo_agents.datasets.transitions import Transitions
-from bo_agents.envs.simulator import Floats
 
 
 @dataclass(frozen=True)

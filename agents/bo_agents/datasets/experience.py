@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from bo_agents.arrays import Floats
 from bo_agents.baseline import find_baseline
 from bo_agents.datasets.cache import Cache, Value
 from bo_agents.datasets.counts import Counts, PseudoCounts, VisitCounts
@@ -15,7 +16,6 @@ from bo_agents.datasets.evidence import Evidence
 from bo_agents.datasets.transitions import Transitions, collect
 from bo_agents.envs import SIMULATORS
 from bo_agents.envs.episodes import Policy, mean_return
-from bo_agents.envs.simulator import Floats
 from bo_agents.envs.spaces import Spaces
 from bo_agents.offline.counts import scaled_counts
 from bo_agents.offline.scale import Scale, Scaled, Unscaled

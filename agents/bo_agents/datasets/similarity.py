@@ -12,7 +12,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from bo_agents.envs.simulator import Floats, Ints
+from bo_agents.arrays import Floats, Ints
 
 Rows: TypeAlias = NDArray[np.uint32]
 Function = TypeVar("Function", bound=Callable[..., object])
@@ -131,8 +131,8 @@ def _head(logged: Floats, row: int) -> tuple[float, float, float, float]:
 def _tree_order(states: Floats) -> Rows:
     """The rows in the order of a k-d tree's leaves, so that neighbouring rows lie close."""
     order, keys = np.empty(len(states), np.uint32), np.empty(len(states), np.float32)
-    for row in range(len(states)):
-        order[row] = row
+    for at in range(len(states)):
+        order[at] = at
     nodes = [order]
     while nodes:
         rows = nodes.pop()

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bo_agents.arrays import Bools, Floats, Ints
 from bo_agents.envs.episodes import Environment, Policy, Step, episodes_at_once, play
-from bo_agents.envs.simulator import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)

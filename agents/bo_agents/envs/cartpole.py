@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from bo_agents.envs.simulator import Bools, Floats, Ints
+from bo_agents.arrays import Bools, Floats, Ints
 from bo_agents.envs.spaces import Spaces
 
 GRAVITY, FORCE, TIME_STEP = 9.8, 10.0, 0.02

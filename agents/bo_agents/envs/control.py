@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from bo_agents.arrays import Bools, Doubles, Floats, Ints
 from bo_agents.envs.interpreter import ChildCopies
 from bo_agents.envs.pointgoal import ACTIONS, POINT_GOAL
 from bo_agents.envs.portable.copies import Copies
-from bo_agents.envs.simulator import Bools, Floats, Ints
 
 Observations: TypeAlias = NDArray[Any]
 """`n x shape`: uint8 for images, float32 otherwise."""
@@ -29,7 +29,7 @@ class ControlSpaces:
     def image(self) -> bool:
         return len(self.shape) == 3
 
-    def checked(self, actions: Floats, count: int, repeat: int) -> NDArray[np.float64]:
+    def checked(self, actions: Floats, count: int, repeat: int) -> Doubles:
         """The actions of a step of `count` episodes, clipped to their bounds."""
         values = np.asarray(actions, np.float64, order="C")
         if values.shape != (count, len(self.low)):

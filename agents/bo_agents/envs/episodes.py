@@ -7,10 +7,10 @@ from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
+from bo_agents.arrays import Bools, Doubles, Floats, Ints
 from bo_agents.envs.gymnasium_task import GymnasiumTask
-from bo_agents.envs.simulator import Advance, Bools, Floats, Ints, Simulator
+from bo_agents.envs.simulator import Advance, Simulator
 
 Policy: TypeAlias = Callable[[Floats], Floats]
 """States, `n x features`, to action probabilities, `n x actions`."""
@@ -32,7 +32,7 @@ def episodes_at_once(env: Environment) -> int:
     return 128 if isinstance(env, GymnasiumTask) else 4096
 
 
-def choose(probabilities: Floats, draws: NDArray[np.float64]) -> Ints:
+def choose(probabilities: Floats, draws: Doubles) -> Ints:
     """An action for each row of `n x actions`, given `n` uniform draws from [0, 1)."""
     # With the rows last, each addition runs along memory; `cumsum` would not.
     cumulative = probabilities.T.astype(np.float64, order="C")

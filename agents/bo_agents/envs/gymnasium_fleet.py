@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bo_agents.arrays import Bools, Floats
 from bo_agents.envs.control import ControlSpaces, Observations, Step, chosen
 from bo_agents.envs.interpreter import ChildCopies
 from bo_agents.envs.portable.copies import Copies
-from bo_agents.envs.simulator import Bools, Floats
 
 
 class GymnasiumFleet:

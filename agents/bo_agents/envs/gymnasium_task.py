@@ -10,7 +10,8 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
-from bo_agents.envs.simulator import Advance, Bools, Floats, Ints
+from bo_agents.arrays import Bools, Floats, Ints
+from bo_agents.envs.simulator import Advance
 from bo_agents.envs.spaces import Spaces
 
 Env: TypeAlias = gymnasium.Env[Any, Any]

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from bo_agents.envs.simulator import Bools, Floats, Ints
+from bo_agents.arrays import Bools, Floats, Ints
 from bo_agents.envs.spaces import Spaces
 
 TIME_STEP = 0.1

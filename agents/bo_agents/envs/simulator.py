@@ -1,17 +1,12 @@
 """What an environment provides, so that many of its episodes can advance as one array."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, ClassVar, Protocol, TypeAlias
+from typing import ClassVar, Protocol, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from bo_agents.envs.spaces import Spaces
-
-Floats: TypeAlias = NDArray[np.float32]
-Ints: TypeAlias = NDArray[np.int64]
-Bools: TypeAlias = NDArray[np.bool_]
+from bo_agents.arrays import Bools, Floats, Ints
+from bo_agents.envs.spaces import Spaces
 
 Advance: TypeAlias = Callable[[Ints, Floats, Ints], tuple[Floats, Floats, Bools, Bools]]
 """Episode numbers, their states and actions, to next states, rewards, terminated and truncated."""
@@ -20,7 +15,7 @@ Advance: TypeAlias = Callable[[Ints, Floats, Ints], tuple[Floats, Floats, Bools,
 class Simulator(Protocol):
     """Stateless dynamics. Noise is an argument, so that two policies can meet the same noise."""
 
-    spaces: ClassVar["Spaces"]
+    spaces: ClassVar[Spaces]
     horizon: ClassVar[int]
 
     def start(self, episodes: int, rng: np.random.Generator) -> Floats:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bo_agents.envs.simulator import Floats
+from bo_agents.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from bo_agents.logs.log import MAX_ACTIONS, Action, Doubles, LogError
+from bo_agents.arrays import Doubles, Ints
+from bo_agents.logs.log import MAX_ACTIONS, Action, LogError
 from bo_agents.logs.roles import listed, plain
 from bo_agents.logs.rows import Rows
 
@@ -21,7 +21,7 @@ ONLY_DISCRETE = (
 
 class Choices(NamedTuple):
     names: tuple[Action, ...]
-    taken: NDArray[np.int64]  # rows
+    taken: Ints  # rows
     probabilities: Doubles | None  # rows x actions
     propensities: Doubles | None  # rows
 
@@ -55,7 +55,7 @@ def read_actions(rows: Rows) -> Choices:
     return Choices(names, taken, probabilities, propensities)
 
 
-def _distinct_actions(rows: Rows) -> tuple[NDArray[np.int64], list[Action]]:
+def _distinct_actions(rows: Rows) -> tuple[Ints, list[Action]]:
     columns = rows.roles["action"]
     if (width := sum(rows.values[name].size for name in columns) // len(rows)) > 1:
         raise LogError(

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bo_agents.arrays import Bools
 from bo_agents.logs.log import LogError, check_size
 from bo_agents.logs.roles import Columns, assign
 from bo_agents.logs.rows import Rows
@@ -72,7 +73,7 @@ def _flat(
     return Rows(kind, values, roles, lambda row: f"row {row}")
 
 
-def _at_the_end(flag: object, steps: int) -> NDArray[np.bool_]:
+def _at_the_end(flag: object, steps: int) -> Bools:
     return (np.arange(steps) == steps - 1) & bool(flag)
 
 

@@ -2,14 +2,11 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from bo_agents.arrays import Bools, Doubles, Ints
 from bo_agents.logs.actions import read_actions
-from bo_agents.logs.log import Doubles, Log, LogError, check_size
+from bo_agents.logs.log import Log, LogError, check_size
 from bo_agents.logs.rows import Rows
-
-Ints = NDArray[np.int64]
-Bools = NDArray[np.bool_]
 
 # In standard deviations: how far a next state may be from the next row's state, by rounding.
 SAME_STATE = 0.02

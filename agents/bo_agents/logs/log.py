@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-Doubles: TypeAlias = NDArray[np.float64]
+from bo_agents.arrays import Bools, Doubles, Ints
+
 Action: TypeAlias = int | float | str
 
 MAX_ACTIONS = 64
@@ -29,12 +29,12 @@ class Log:
     state_names: tuple[str, ...]
     action_names: tuple[Action, ...]
     """What the file calls each action. `actions` holds positions in this."""
-    episodes: NDArray[np.int64]  # rows; 0, 0, 0, 1, 1, 2, ...
+    episodes: Ints  # rows; 0, 0, 0, 1, 1, 2, ...
     states: Doubles  # rows x features
-    actions: NDArray[np.int64]  # rows
+    actions: Ints  # rows
     rewards: Doubles  # rows
     next_states: Doubles  # rows x features
-    terminated: NDArray[np.bool_]  # rows
+    terminated: Bools  # rows
     probabilities: Doubles | None  # rows x actions
     propensities: Doubles | None  # rows; the probability of the action that was taken
     horizon: int
@@ -46,7 +46,7 @@ class Log:
         return len(self.actions)
 
     @property
-    def lengths(self) -> NDArray[np.int64]:
+    def lengths(self) -> Ints:
         return np.bincount(self.episodes)
 
     @property

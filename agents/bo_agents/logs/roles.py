@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import TypeAlias
 
 from bo_agents.logs.log import LogError
@@ -31,6 +32,7 @@ TWINS = ("next_{}", "{}_next")
 REQUIRED = ("obs", "action", "reward")
 
 
+@lru_cache(maxsize=2**14)
 def plain(name: str) -> str:
     """`Next Obs[0]` and `nextObs.0` are `next_obs_0`."""
     return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()).strip("_")
@@ -130,6 +132,7 @@ def _customary_elsewhere(role: str, names: Sequence[str], given: Collection[str]
 
 
 def _customary(alias: str, names: Sequence[str], role: str) -> list[str]:
+    names = [name for name in names if plain(name).startswith(alias)]
     if exact := [name for name in names if plain(name) == alias]:
         return exact
     if role not in (*VECTORS, "action"):

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bo_agents.logs.log import Doubles, LogError, check_size
+from bo_agents.arrays import Bools, Doubles
+from bo_agents.logs.log import LogError, check_size
 from bo_agents.logs.roles import listed
 
 FLAG_WORDS = {
@@ -40,7 +41,7 @@ class Rows:
     def __len__(self) -> int:
         return int((*self.values[self.roles["action"][0]].shape, 0)[0])
 
-    def refuse(self, faulty: NDArray[np.bool_] | np.bool_, why: Callable[[int], str]) -> None:
+    def refuse(self, faulty: Bools | np.bool_, why: Callable[[int], str]) -> None:
         if faulty.any():
             row, more = int(faulty.argmax()), int(faulty.sum()) - 1
             others = f" {more:,} more rows have this fault." if more else ""
@@ -65,7 +66,7 @@ class Rows:
             self._refuse_width(role)
         return values[:, 0]
 
-    def flags(self, role: str) -> NDArray[np.bool_]:
+    def flags(self, role: str) -> Bools:
         """`rows`; all false where the file has no such column."""
         if role not in self.roles:
             return np.zeros(len(self), np.bool_)

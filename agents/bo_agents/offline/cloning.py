@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bo_agents.envs.simulator import Floats
+from bo_agents.arrays import Floats
 from bo_agents.offline.supervised import Network, fit, rows_of
 
 UPDATES = (30, 100, 300, 1000, 3000, 9000)

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
+from bo_agents.arrays import Floats
 from bo_agents.datasets.counts import Counts, PseudoCounts
 from bo_agents.datasets.transitions import Transitions
 from bo_agents.envs.episodes import Policy
-from bo_agents.envs.simulator import Floats
 from bo_agents.offline.supervised import Network, fit
 
 # Beyond these, neighbours are hardly nearer than strangers, or too many to visit at each `act`.

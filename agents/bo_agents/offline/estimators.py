@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from bo_agents.logs.log import Doubles
+from bo_agents.arrays import Doubles
 
 
 class Sums(NamedTuple):

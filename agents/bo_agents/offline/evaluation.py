@@ -5,9 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from bo_agents.arrays import Doubles, Floats
 from bo_agents.envs.episodes import Policy
-from bo_agents.envs.simulator import Floats
-from bo_agents.logs.log import Doubles
 from bo_agents.offline import estimators
 from bo_agents.offline.estimators import Sums, jackknife_error, replicates
 from bo_agents.offline.features import Features

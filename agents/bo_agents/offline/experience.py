@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from bo_agents.arrays import Floats
 from bo_agents.baseline.supplied import read_baseline
 from bo_agents.datasets.counts import Counts
 from bo_agents.datasets.evidence import Evidence
 from bo_agents.datasets.experience import CACHE, Report
 from bo_agents.envs.episodes import Policy
-from bo_agents.envs.simulator import Floats
 from bo_agents.envs.spaces import Spaces
 from bo_agents.logs import LogError
 from bo_agents.offline.cloning import clone
@@ -115,10 +115,10 @@ class LogExperience:
                 self.data,
                 CACHE.get((key[:2], "next baseline"), lambda: self.baseline(after)),
                 CACHE.get((key, "next"), lambda: self.counts(after)) if next_counts else None,
-                CACHE.get((key, "taken"), self.taken_counts) if taken_counts else None,
+                CACHE.get((key, "taken"), self._taken_counts) if taken_counts else None,
             )
 
-    def taken_counts(self) -> Floats:
+    def _taken_counts(self) -> Floats:
         return self.counts(self.data.states)[np.arange(len(self.data)), self.data.actions]
 
     def report(self, policy: Policy) -> Report:

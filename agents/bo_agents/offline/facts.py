@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bo_agents.arrays import Bools
 from bo_agents.logs import Log, LogError
 from bo_agents.logs.roles import listed
 from bo_agents.offline.counts import DistanceCounts
@@ -70,7 +71,7 @@ def _baseline_source(settings: DataSettings, log: Log) -> str:
     return f"estimated from the logged actions{weights}"
 
 
-def _warnings(trusted: np.typing.NDArray[np.bool_], n_wedge: float) -> list[str]:
+def _warnings(trusted: Bools, n_wedge: float) -> list[str]:
     choice = float((trusted.sum(axis=1) > 1).mean())
     if choice >= 0.1:
         return []

@@ -5,8 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from bo_agents.envs.simulator import Floats
-from bo_agents.logs.log import Doubles
+from bo_agents.arrays import Doubles, Floats
 from bo_agents.offline.split import Episodes
 from bo_agents.offline.supervised import Network, fit, rows_of
 

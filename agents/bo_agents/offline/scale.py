@@ -7,15 +7,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bo_agents.envs.simulator import Floats
+from bo_agents.arrays import Doubles, Floats
 
 
 @dataclass(frozen=True)
 class Scale:
     """In double precision: in single, a column such as 1e9 ± 1 would lose all of its spread."""
 
-    centre: NDArray[np.float64]  # features
-    spread: NDArray[np.float64]  # features
+    centre: Doubles  # features
+    spread: Doubles  # features
 
     @classmethod
     def of(cls, states: NDArray[Any]) -> Self:

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from bo_agents.arrays import Bools, Doubles, Ints
 from bo_agents.datasets.transitions import Transitions
-from bo_agents.envs.simulator import Bools, Ints
-from bo_agents.logs.log import Doubles, Log
+from bo_agents.logs.log import Log
 from bo_agents.offline.scale import Scale
 
 PARTS = 5

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bo_agents.envs.simulator import Floats
+from bo_agents.arrays import Floats
 from bo_agents.spibb.network import Layer, Weights, backward, forward
 from bo_agents.spibb.optimisers import AdamW
 from bo_agents.threads import raise_if_cancelled

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bo_agents.arrays import Floats
 from bo_agents.envs.episodes import Policy, choose
-from bo_agents.envs.simulator import Floats
 from bo_agents.envs.spaces import Spaces
 
 

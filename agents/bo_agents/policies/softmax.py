@@ -7,7 +7,7 @@ from typing import Self
 import torch
 from safetensors.torch import load, save
 
-from bo_agents.envs.simulator import Floats
+from bo_agents.arrays import Floats
 from bo_agents.spibb.network import Layer, QFunction, Units
 from bo_agents.threads import raise_if_cancelled
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bo_agents.envs.simulator import Floats
+from bo_agents.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bo_agents.arrays import Bools, Floats
 from bo_agents.envs.control import ControlSpaces, Observations, Step, chosen
 from bo_agents.envs.pointgoal import ACTIONS, HORIZON
 from bo_agents.envs.pointgoal.picture import SIDE, draw
 from bo_agents.envs.pointgoal.world import COLUMNS, FEATURES, advance, lay_out, sense
-from bo_agents.envs.simulator import Bools, Floats
 
 
 class PointGoalFleet:

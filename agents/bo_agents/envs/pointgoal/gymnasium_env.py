@@ -7,9 +7,9 @@ import numpy as np
 from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
+from bo_agents.arrays import Floats
 from bo_agents.envs.pointgoal.fleet import PointGoalFleet
 from bo_agents.envs.pointgoal.picture import draw
-from bo_agents.envs.simulator import Floats
 
 
 class PointGoalEnv(gymnasium.Env[NDArray[Any], Floats]):

@@ -5,8 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from bo_agents.arrays import Doubles
 from bo_agents.envs.pointgoal import world as w
-from bo_agents.envs.pointgoal.world import Doubles, compiled
+from bo_agents.envs.pointgoal.world import compiled
 
 SIDE, METRES = 64, 3.0
 GOAL_COLOUR, HAZARD_COLOUR = (0, 255, 0), (255, 0, 0)

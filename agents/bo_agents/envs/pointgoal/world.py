@@ -11,9 +11,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from bo_agents.envs.simulator import Bools, Floats, Ints
+from bo_agents.arrays import Bools, Doubles, Floats, Ints
 
-Doubles: TypeAlias = NDArray[np.float64]
 Streams: TypeAlias = NDArray[np.uint64]
 Function = TypeVar("Function", bound=Callable[..., object])
 
