@@ -12,7 +12,6 @@ from pydantic import BaseModel
 from bo_agents.task import TaskSettings
 
 Params = Mapping[str, object]
-Names = ClassVar[tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -24,8 +23,8 @@ class Agent:
     """Holds `train(settings, seeds)` and `trained_policy(settings, seed)`. It is imported on first
     use, so that checking settings does not pay for importing torch."""
 
-    modules: Names = ("env",)
-    placement: Names = ()
+    modules: ClassVar[tuple[str, ...]] = ("env",)
+    placement: ClassVar[tuple[str, ...]] = ()
 
     def train(
         self, params: Params, seeds: Sequence[int], **options: object
@@ -58,8 +57,8 @@ class BatchAgent(Agent):
 
     settings: type[TaskSettings]
 
-    metrics: Names = ("reward", "baseline_reward", "improvement")
-    paths: Names = ("baseline",)
+    metrics: ClassVar[tuple[str, ...]] = ("reward", "baseline_reward", "improvement")
+    paths: ClassVar[tuple[str, ...]] = ("baseline",)
     # A seed's dataset and counts are cached.
     shares_seeds = True
 

@@ -7,9 +7,6 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from bo_service.wording import count as count
-from bo_service.wording import number as number
-
 # A password before the host, or a query that names one, or that escapes might hide one in.
 _SECRET = re.compile(r"://.*(:.*@|\?.*(pass|pwd|secret|token|%))", re.IGNORECASE | re.DOTALL)
 

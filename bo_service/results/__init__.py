@@ -1,6 +1,5 @@
 """A study's results, as users read them."""
 
-from bo_service.core.spelling import plain
 from bo_service.results.best import Best, answer_json, best_raw, choice_of, nearest, policy_runs
 from bo_service.results.rescoring import check_scorable, rescored
 from bo_service.results.status import show_json, status_of
@@ -13,7 +12,6 @@ __all__ = [
     "check_scorable",
     "choice_of",
     "nearest",
-    "plain",
     "policy_runs",
     "rescored",
     "runs_table",
