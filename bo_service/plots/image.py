@@ -2,7 +2,9 @@
 
 import io
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -40,30 +42,38 @@ _FRAME_MILLISECONDS, _LAST_MILLISECONDS = 600, 2500
 
 
 def render_image(chart: Chart, file_format: str) -> bytes:
-    file = io.BytesIO()
-    _figure(chart, [chart], dpi=130).savefig(file, format=file_format)
+    sheet, file = Sheet(chart, [chart], dpi=130), io.BytesIO()
+    sheet.fill(chart)
+    sheet.figure.savefig(file, format=file_format)
     return file.getvalue()
 
 
 def render_gif(charts: Sequence[Chart]) -> bytes:
-    """The panels keep their places, and all frames share a palette, so that nothing flickers."""
-    frames, places = [], None
-    for chart in reversed(charts):
-        figure = _figure(chart, charts, dpi=75)
-        if places and len(places) == len(figure.axes):
-            figure.set_layout_engine("none")
-            for axes, place in zip(figure.axes, places, strict=True):
-                axes.set_position(place)
-        canvas = FigureCanvasAgg(figure)
-        canvas.draw()  # type: ignore[no-untyped-call]
-        places = places or [axes.get_position(original=True) for axes in figure.axes]
-        frames.append(Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB"))  # type: ignore[no-untyped-call]
-    frames = [frame.resize(frames[0].size) for frame in reversed(frames)]
-    palette = _palette()
-    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+    """All frames share a palette, so that nothing flickers."""
+    frames, palette = list(_pictures(charts)), _palette()
+    first, *rest = (
+        frame.resize(frames[-1].size).quantize(palette=palette, dither=Image.Dither.NONE)
+        for frame in frames
+    )
     file, durations = io.BytesIO(), [_FRAME_MILLISECONDS] * len(rest) + [_LAST_MILLISECONDS]
     first.save(file, "gif", save_all=True, append_images=rest, duration=durations, loop=0)
     return file.getvalue()
+
+
+def _pictures(charts: Sequence[Chart]) -> Iterator[Image.Image]:
+    """Axes cost far more than marks, so they are drawn again only where an edit changes them."""
+    for _, group in groupby(charts, lambda chart: [replace(p, marks=()) for p in chart.panels]):
+        steps = list(group)
+        sheet = Sheet(steps[0], charts, dpi=75)
+        canvas: Any = FigureCanvasAgg(sheet.figure)
+        canvas.draw()
+        empty = canvas.copy_from_bbox(sheet.figure.bbox)
+        for chart in steps:
+            canvas.restore_region(empty)
+            for artist in sorted(sheet.fill(chart), key=lambda artist: artist.zorder):
+                sheet.figure.draw_artist(artist)
+                artist.remove()
+            yield Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
 
 
 def _palette() -> Image.Image:
@@ -91,40 +101,49 @@ def _labels(chart: Chart) -> set[str]:
     return {mark.label for mark in marks if not isinstance(mark, Cells) and mark.label}
 
 
-def _figure(chart: Chart, alike: Sequence[Chart], dpi: int) -> Figure:
-    """With room for the longest title, captions and legend among the charts `alike`."""
-    width = max(9.0, 5.0 * chart.columns)
-    title, captions = _heading(chart, width)
-    headings = [_heading(other, width) for other in alike]
-    title_height = _MARGIN_INCHES + 0.24 * max(len(lines) for lines, _ in headings)
-    head = title_height + 0.185 * max(len(lines) for _, lines in headings) + 0.1
-    longest = max((len(label) for other in alike for label in _labels(other)), default=0)
-    across = max(1, int(width / (0.75 + 0.07 * longest)))
-    foot = 0.15 + 0.24 * max(-(-len(_labels(other)) // across) for other in alike)
-    stacked = chart.columns == 1 and chart.rows > 1
-    height = head + chart.rows * (2.9 if stacked else 4.1 if chart.columns > 1 else 4.8) + foot
+class Sheet:
+    """A chart's axes, with room for the longest title, captions and legend among those `alike`."""
 
-    figure = Figure(figsize=(width, height), dpi=dpi)
-    room = (0, foot / height, 1, 1 - (head + foot) / height)
-    figure.set_layout_engine("constrained", rect=room, w_pad=0.1, h_pad=0.1)
-    for lines, top, size, weight in (
-        (title, _MARGIN_INCHES, _TITLE_POINTS, "bold"),
-        (captions, title_height + 0.04, _CAPTION_POINTS, "normal"),
-    ):
-        place = _MARGIN_INCHES / width, 1 - top / height
-        figure.text(*place, _plain("\n".join(lines)), va="top", size=size, weight=weight)
-    legend: dict[str, Any] = {}
-    for number, panel in enumerate(chart.panels, 1):
-        axes = figure.add_subplot(chart.rows, chart.columns, number)
-        for mark in panel.marks:
-            artist = _draw(axes, mark, panel)
-            if not isinstance(mark, Cells) and mark.label:
-                legend.setdefault(_plain(mark.label), artist)
-        _frame(axes, panel)
-    if legend:
-        style = {"facecolor": BACKGROUND, "edgecolor": "none"}
-        figure.legend(legend.values(), legend, loc="lower center", ncols=across, **style)
-    return figure
+    def __init__(self, chart: Chart, alike: Sequence[Chart], dpi: int) -> None:
+        width = max(9.0, 5.0 * chart.columns)
+        headings = [_heading(other, width) for other in alike]
+        self._title_height = _MARGIN_INCHES + 0.24 * max(len(lines) for lines, _ in headings)
+        head = self._title_height + 0.185 * max(len(lines) for _, lines in headings) + 0.1
+        longest = max((len(label) for other in alike for label in _labels(other)), default=0)
+        self._across = max(1, int(width / (0.75 + 0.07 * longest)))
+        foot = 0.15 + 0.24 * max(-(-len(_labels(other)) // self._across) for other in alike)
+        stacked = chart.columns == 1 and chart.rows > 1
+        height = head + chart.rows * (2.9 if stacked else 4.1 if chart.columns > 1 else 4.8) + foot
+
+        self.figure = Figure(figsize=(width, height), dpi=dpi)
+        room = (0, foot / height, 1, 1 - (head + foot) / height)
+        self.figure.set_layout_engine("constrained", rect=room, w_pad=0.1, h_pad=0.1)
+        self._axes: list[Axes] = []
+        for number, panel in enumerate(chart.panels, 1):
+            self._axes.append(self.figure.add_subplot(chart.rows, chart.columns, number))
+            _frame(self._axes[-1], panel)
+
+    def fill(self, chart: Chart) -> list[Any]:
+        """Add the heading, marks and legend, and return what was added."""
+        figure, (width, height) = self.figure, self.figure.get_size_inches()
+        title, captions = _heading(chart, width)
+        added: list[Any] = []
+        for lines, top, size, weight in (
+            (title, _MARGIN_INCHES, _TITLE_POINTS, "bold"),
+            (captions, self._title_height + 0.04, _CAPTION_POINTS, "normal"),
+        ):
+            place, text = (_MARGIN_INCHES / width, 1 - top / height), _plain("\n".join(lines))
+            added.append(figure.text(*place, text, va="top", size=size, weight=weight))
+        legend: dict[str, Any] = {}
+        for axes, panel in zip(self._axes, chart.panels, strict=True):
+            for mark in panel.marks:
+                added.append(_draw(axes, mark, panel))
+                if not isinstance(mark, Cells) and mark.label:
+                    legend.setdefault(_plain(mark.label), added[-1])
+        if legend:
+            style = {"loc": "lower center", "facecolor": BACKGROUND, "edgecolor": "none"}
+            added.append(figure.legend(legend.values(), legend, ncols=self._across, **style))
+        return added
 
 
 def _plain(text: str) -> str:

@@ -45,7 +45,6 @@ def _outline(history: History, kind: str) -> Json:
         "kind": kind,
         "title": found.title,
         "why_not": why_not,
-        "needs_gp": found.needs_gp,
         "choices": {} if why_not else found.choices(history),
     }
 

@@ -4,10 +4,12 @@ import json
 
 import numpy as np
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
 from bo_service import InputError
 from bo_service.plots import Player, view
+from bo_service.plots.image import Sheet, _pictures
 from bo_service.plots.player import spread
 from bo_service.results import rescored
 
@@ -65,6 +67,22 @@ def test_another_objective_gets_its_own_gp_at_every_step(open_study):
     assert (data.objective, data.proposed, len(data.trials)) == ("cost", False, 12)
     assert np.array(data.mean)[30] == pytest.approx(data.axes[0].numbers, abs=1.5)
     assert "the GP of the study's own objective" in figure.chart.captions[0]
+
+
+@pytest.mark.parametrize("params", [["x"], ["x", "y"]])
+def test_a_gifs_frame_keeps_nothing_of_the_one_before_even_across_an_edit(open_study, params):
+    open_study(trials=2).run(hill)
+    study = open_study(trials=4, objective={"maximize": "reward", "subject_to": "cost <= 6"})
+    study.run(hill)
+    charts = study.plot(params=params).frames()
+    assert len(charts[0].panels) < len(charts[-1].panels)
+    *_, last = _pictures(charts)
+    sheet = Sheet(charts[-1], charts, dpi=75)
+    sheet.fill(charts[-1])
+    canvas = FigureCanvasAgg(sheet.figure)
+    canvas.draw()
+    differs = np.abs(np.asarray(canvas.buffer_rgba())[..., :3] - np.asarray(last, int)) > 8
+    assert differs.mean() < 1e-4
 
 
 def test_gif_plays_the_posterior_up_to_the_chosen_trial(open_study, tmp_path):

@@ -10,7 +10,7 @@ import pytest
 from bo_service import InputError, Study
 from bo_service.plots import VIEWS, Player, view
 from bo_service.plots.chart import Line
-from bo_service.plots.image import _figure
+from bo_service.plots.image import Sheet
 from bo_service.plots.pareto import pareto_front
 from bo_service.results import rescored
 
@@ -171,6 +171,8 @@ def test_large_numbers_get_labels_short_enough_not_to_collide(open_study):
     study = open_study()
     study.run(lambda params, seed: [{"reward": 1.0 * n, "steps": 50_000 * n} for n in range(1, 10)])
     chart = view(study.history, "curves").chart
-    drawn = _figure(chart, [chart], dpi=50)
+    sheet = Sheet(chart, [chart], dpi=50)
+    sheet.fill(chart)
+    drawn = sheet.figure
     drawn.draw_without_rendering()
     assert max(len(label.get_text()) for label in drawn.axes[0].get_xticklabels()) <= 4

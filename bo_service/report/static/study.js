@@ -59,7 +59,7 @@ export function createStudy(source, { actions, extra } = {}) {
     }
   }
 
-  /** Bring the charts up to a moment: the player and the quick ones, then the others that need the GP. */
+  /** Bring the page up to a moment. The charts go one by one, and none waits for the player. */
   async function draw(moment) {
     page.moment = moment;
     const outlined = source.get("views", moment);
@@ -76,9 +76,8 @@ export function createStudy(source, { actions, extra } = {}) {
     const excuse = ({ title, why_not }) => el("p", {}, el("b", {}, title), ` is not shown. ${why_not}`);
     fill(absent, missing.length < outlines.length && missing.map(excuse));
 
-    const update = (outline) => views.get(outline.kind).update(outline, moment);
-    await Promise.all([...above, ...outlines.filter(({ needs_gp }) => !needs_gp).map(update)]);
-    for (const outline of outlines.filter(({ needs_gp }) => needs_gp)) await update(outline);
+    for (const outline of outlines) await views.get(outline.kind).update(outline, moment);
+    await Promise.all(above);
   }
 
   return { element, show, draw, refreshTrial: trial.update };
