@@ -87,7 +87,7 @@ class Notebook:
         with chdir(self.folder):
             result = CliRunner().invoke(app, words, catch_exceptions=False)
         assert result.exit_code == 0, f"{command}\n{result.output}"
-        return result.output
+        return result.stdout
 
     def python(self, source):
         with chdir(self.folder), redirect_stdout(StringIO()) as printed:

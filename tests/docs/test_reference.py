@@ -1,6 +1,7 @@
 """The reference pages name all that the code offers, and nothing else."""
 
 import inspect
+import json
 import re
 import tomllib
 from dataclasses import fields
@@ -8,6 +9,7 @@ from typing import get_args
 
 import pytest
 from manual import ROOT, code, rows
+from readers import Notebook
 from typer.main import get_command
 
 import bo_agents
@@ -29,6 +31,12 @@ from bo_service.web.service import Service
 CLI, PYTHON, HTTP = "docs/cli.md", "docs/python.md", "docs/http.md"
 # The tuner fills these in.
 DERIVED = {"fingerprint", "estimated", "borrowed"}
+SMALL_STUDY = """
+command = ["echo", '{"reward": {x}}']
+space = { x = { low = 0, high = 1 } }
+objective = { maximize = "reward" }
+budget = { trials = 2, seeds = 1, confirm = 0 }
+"""
 
 
 def named(page, column, under=None):
@@ -153,3 +161,30 @@ def test_each_route_is_listed_with_what_it_takes(tmp_path):
     assert offered["POST /studies"] == Definition.model_fields.keys()
     assert listed == offered | {"POST /studies": set()}
     assert named(HTTP, "Field", "Jobs") == models.Job.model_fields.keys()
+
+
+def test_json_has_the_keys_that_are_listed(tmp_path):
+    notebook = Notebook(tmp_path)
+    (tmp_path / "table.csv").write_text("x,reward\n0.1,1\n0.2,2\n0.3,3\n")
+    (tmp_path / "s.toml").write_text(SMALL_STUDY)
+    typed = {
+        "run": "s.toml",
+        "import": "table.csv",
+        "export": "s --out s.csv",
+        "trials": "s",
+        "list": "",
+        "show": "s",
+        "rerun": "s 0",
+        "compare": "s.toml --engines random --repeats 1",
+        "train": "spibb-tabular --set dataset_size=50 --set evaluation_episodes=2",
+    }
+    listed = {"run": field_names(Best)}
+    for row in rows(CLI, "With `--json`"):
+        if shape := re.match(r"`\[?{(.+?)}\]?`", row["Gives"]):
+            outer = re.sub(r": \[.*\]", "", shape[1])
+            listed[code(row["With `--json`"])[0]] = set(outer.split(", "))
+    printed = {}
+    for command, words in typed.items():
+        answer = json.loads(notebook.type_in(f"bo-service {command} {words} --json"))
+        printed[command] = set(answer[0] if isinstance(answer, list) else answer)
+    assert listed == printed
