@@ -141,7 +141,11 @@ class Sheet:
                 if not isinstance(mark, Cells) and mark.label:
                     legend.setdefault(_plain(mark.label), added[-1])
         if legend:
-            style = {"loc": "lower center", "facecolor": BACKGROUND, "edgecolor": "none"}
+            style: dict[str, Any] = {
+                "loc": "lower center",
+                "facecolor": BACKGROUND,
+                "edgecolor": "none",
+            }
             added.append(figure.legend(legend.values(), legend, ncols=self._across, **style))
         return added
 
