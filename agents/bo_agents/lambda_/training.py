@@ -21,6 +21,8 @@ from bo_agents.threads import map_on_cores
 
 Report = dict[str, float]
 FLEET = "fleet."
+# Fewer do not pay for starting CUDA and recording the graphs.
+GPU_UPDATES = 200
 log = logging.getLogger(__name__)
 
 
@@ -55,7 +57,7 @@ def trained_policy(settings: LambdaSettings, seed: int) -> Controller:
 
 
 def device_for(settings: LambdaSettings) -> str:
-    return choose(settings.device, gpu_is_faster=settings.images)
+    return choose(settings.device, gpu_is_faster=settings.updates >= GPU_UPDATES)
 
 
 class Run:

@@ -1,7 +1,7 @@
 """The one training loop: fit a stack of Q-networks to SPIBB's Bellman target."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -91,21 +91,21 @@ class Learner:
             yield from zip(group, replay.draw(sum(counts), self.rngs).split(counts, 1), strict=True)
 
     def _train_on(self, rows: Batch, plan: Tensor, huber_limit: Tensor) -> None:
-        size = self.settings.batch_size
+        count, huber = plan.shape[1], self.settings.loss == "huber"
         q = duelling(forward(self.target.layers, rows.next_states)[-1])
         if self.paper:
             # Double DQN asks the trained network for the best action, so each target has to wait.
-            batches = map(Batch, *(column.split(size, 2) for column in rows))
-            targets = map(self._double_targets, batches, q.split(size, 2))
+            batches = map(Batch, *(column.chunk(count, 2) for column in rows))
+            targets: Iterable[Tensor] = map(self._double_targets, batches, q.chunk(count, 2))
         else:
-            targets = iter(self._targets(rows, q).split(size, 2))
-        parts = rows.states.split(size, 2), rows.taken.split(size, 2), targets, *plan
+            targets = self._targets(rows, q).chunk(count, 2)
+        parts = rows.states.chunk(count, 2), rows.taken.chunk(count, 2), targets, *plan
         for states, taken, wanted, step, kept in zip(*parts, strict=True):
             raise_if_cancelled()
             # One step down the loss summed over the batch.
             activations = forward(self.weights.layers, states)
             errors = (activations[-1] * taken).sum(1, keepdim=True).sub_(wanted)
-            if self.settings.loss == "huber":
+            if huber:
                 errors.clamp_(-huber_limit, huber_limit)
             backward(self.weights.layers, activations, taken * errors, self.gradient.layers)
             self.optimiser.step(self.gradient.flat, step, kept)

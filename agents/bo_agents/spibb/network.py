@@ -14,6 +14,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+_through_relu = torch.ops.aten.threshold_backward.default
+
 
 class Layer(NamedTuple):
     weight: Tensor  # stack x outputs x inputs
@@ -67,7 +69,7 @@ def backward(
         torch.sum(delta, 2, keepdim=True, out=into[index].bias)
         if index:
             delta = torch.bmm(layers[index].weight.mT, delta)
-            delta = torch.ops.aten.threshold_backward.default(delta, activations[index], 0)
+            delta = _through_relu(delta, activations[index], 0)
 
 
 def duelling(outputs: Tensor) -> Tensor:
@@ -115,5 +117,6 @@ class QFunction:
 
     def __call__(self, states: Tensor) -> Tensor:
         """`n x features` to `n x actions`."""
-        outputs = forward(self.layers, self.units.standardise(states).T[None])[-1]
-        return duelling(outputs)[0].T * self.units.reward
+        # Elementwise work is quick only along the rows, so they lie last in memory.
+        inputs = self.units.standardise(states.T.contiguous().T).T
+        return duelling(forward(self.layers, inputs[None])[-1]).mul_(self.units.reward)[0].T

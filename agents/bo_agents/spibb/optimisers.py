@@ -6,6 +6,7 @@ What changes from one update to the next comes as a tensor, which a CUDA graph c
 import math
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -30,11 +31,14 @@ class RMSprop:
 
     def __init__(self, weights: Tensor, decay: float) -> None:
         self.weights, self.decay, self.square = weights, decay, torch.zeros_like(weights)
+        # Torch would make a tensor of a number at every step.
+        self._epsilon = weights.new_tensor(RMS_EPSILON)
 
     def plan(self, rates: Sequence[float], done: int) -> Tensor:
         """`step`'s `size` and `kept` for the updates that follow `done` others, `2 x updates`."""
         sizes = [rate * self._unbias(number) for number, rate in enumerate(rates, done + 1)]
-        return torch.tensor([sizes, [1 - rate * self.decay for rate in rates]], dtype=torch.float32)
+        kept = [1 - rate * self.decay for rate in rates]
+        return torch.from_numpy(np.array([sizes, kept], np.float32))
 
     def step(self, gradient: Tensor, size: Tensor, kept: Tensor) -> None:
         """It overwrites `gradient`."""
@@ -47,7 +51,7 @@ class RMSprop:
 
     def _direction(self, gradient: Tensor) -> Tensor:
         self.square.lerp_(gradient * gradient, 1 - RMS_DECAY)
-        return gradient.div_(self.square.sqrt().add_(RMS_EPSILON))
+        return gradient.div_(self.square.sqrt().add_(self._epsilon))
 
 
 class AdamW(RMSprop):
@@ -55,12 +59,12 @@ class AdamW(RMSprop):
 
     def __init__(self, weights: Tensor, decay: float) -> None:
         super().__init__(weights, decay)
-        self.mean = torch.zeros_like(weights)
+        self.mean, self._epsilon = torch.zeros_like(weights), weights.new_tensor(ADAM_EPSILON)
 
     def _unbias(self, number: int) -> float:
         return math.sqrt(1 - BETAS[1] ** number) / (1 - BETAS[0] ** number)
 
     def _direction(self, gradient: Tensor) -> Tensor:
         self.mean.lerp_(gradient, 1 - BETAS[0])
-        self.square.lerp_(gradient.square_(), 1 - BETAS[1])
-        return torch.div(self.mean, self.square.sqrt().add_(ADAM_EPSILON), out=gradient)
+        self.square.lerp_(gradient.mul_(gradient), 1 - BETAS[1])
+        return torch.div(self.mean, self.square.sqrt().add_(self._epsilon), out=gradient)

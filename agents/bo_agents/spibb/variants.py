@@ -6,10 +6,10 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from bo_agents.arrays import Floats
 from bo_agents.datasets.counts import Counts
 from bo_agents.datasets.evidence import Evidence
 from bo_agents.envs.episodes import Policy
-from bo_agents.envs.simulator import Floats
 from bo_agents.spibb.bellman import ramdp_rewards, spibb_policy, spibb_value
 from bo_agents.spibb.network import QFunction, Units
 from bo_agents.spibb.replay import Problem
@@ -84,7 +84,7 @@ class ConstrainedPolicy:
     def __call__(self, states: Floats) -> Floats:
         raise_if_cancelled()
         values = self.q(torch.from_numpy(states))
-        if not values.isfinite().all():
+        if not values.sum().isfinite():
             raise FloatingPointError("the Q-network has diverged")
         baseline = torch.from_numpy(self.baseline(states))
         trust = self.rule.trust(self.counts(states) if self.counts else None, baseline)
