@@ -120,8 +120,17 @@ def test_where_a_run_trains_cannot_be_tuned(agent, open_study):
 
 
 @pytest.mark.parametrize("name", ["spibb-dqn", "soft-spibb-dqn", "ramdp", "dqn", "lambda"])
-def test_the_built_in_agents_declare_their_device(name):
-    assert find_agent(name).unplaced({"device": "cuda", "env": "a"}) == {"env": "a"}
+def test_a_built_in_agents_study_moves_to_a_gpu_that_this_machine_lacks(
+    open_study, monkeypatch, name
+):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    sections = {"agent": name, "space": {"discount": {"low": 0.8, "high": 0.9}}}
+    study = open_study(**sections)
+    study.tell(study.ask(), 1.0)
+    study = open_study(settings={"device": "cuda"}, **sections)
+    with pytest.raises(InputError, match="no GPU"):
+        study.run()
+    assert study.best().trial == 0 and len(open_study(**sections).history.editions) == 3
 
 
 def test_scores_are_estimates_where_the_log_is_among_the_choices(agent, open_study):
