@@ -28,7 +28,12 @@ def occupying(device: str) -> Iterator[None]:
         torch.autograd.set_multithreading_enabled(False),
         torch.backends.cudnn.flags(enabled=True, deterministic=True),
     ):
-        yield
+        try:
+            yield
+        except torch.OutOfMemoryError as error:
+            raise MemoryError(
+                'the GPU has too little free memory. Use fewer workers, or device = "cpu".'
+            ) from error
         _stream().synchronize()
 
 

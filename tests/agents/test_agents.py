@@ -192,9 +192,15 @@ def test_training_leaves_global_state_as_it_found_it():
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
 @pytest.mark.parametrize("count", [0, 1, 5, 333, 1111])
 def test_stacks_are_bounded_and_keep_the_seeds_in_order(count, device):
-    stacks = stacking.share_out(range(count), DQN.settings(), 10_000, device)
+    stacks = stacking.share_out(range(count), DQN.settings(), 10_000, 13, device)
     assert [seed for stack in stacks for seed in stack] == list(range(count))
     assert all(1 <= len(stack) <= stacking.LIMITS[device].seeds for stack in stacks)
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_wide_states_make_smaller_stacks(device):
+    stacks = stacking.share_out(range(300), DQN.settings(), 10_000, 506, device)
+    assert max(map(len, stacks)) * 10_000 * 506 <= stacking.LIMITS[device].data
 
 
 def test_spibb_beats_the_baseline_in_every_run_while_dqn_falls_below_it():

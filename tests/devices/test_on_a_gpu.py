@@ -12,6 +12,7 @@ from bo_agents.lambda_.learner import Learner
 from bo_agents.spibb import ANY_DQN, SPIBB_DQN
 from bo_agents.spibb.training import Stack
 from bo_agents.threads import map_on_cores
+from bo_service import Study
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
 
@@ -98,3 +99,26 @@ def test_a_policy_trained_on_a_gpu_is_saved_for_the_cpu(tmp_path):
     assert load_policy(tmp_path / "spibb").act([0.1] * 4) in range(9)
     LAMBDA.save_policy(TINY | {"device": "cuda"}, 0, tmp_path / "lambda")
     assert load_policy(tmp_path / "lambda").act([0.0] * 60).shape == (2,)
+
+
+def test_a_full_gpu_is_named_with_what_to_do():
+    with pytest.raises(MemoryError, match="too little free memory"), occupying("cuda"):
+        torch.empty(2**42, device="cuda")
+
+
+def test_a_study_goes_on_on_another_device(tmp_path):
+    def run(device, trials):
+        definition = {
+            "name": "moving",
+            "agent": "spibb-dqn",
+            "settings": SMALL | {"device": device},
+            "space": {"discount": {"low": 0.8, "high": 0.99}},
+            "objective": {"maximize": "reward"},
+            "budget": {"trials": trials, "seeds": 3, "confirm": 0},
+        }
+        study = Study.open(definition, tmp_path / "s.db")
+        study.run()
+        return list(study.runs()["reward"])
+
+    first, both = run("cuda", 2), run("cpu", 3)
+    assert both[:6] == first and len(both) == 9 and np.isfinite(both).all()

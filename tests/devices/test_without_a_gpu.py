@@ -81,4 +81,5 @@ def test_auto_takes_a_gpu_only_for_large_work(monkeypatch, present):
     assert stacking.device_for(SPIBB_DQN.settings(recipe="paper"), 1) == best
     assert lambda_training.device_for(LAMBDA.settings(preset="tiny")) == "cpu"
     assert lambda_training.device_for(LAMBDA.settings(images=True)) == best
+    assert lambda_training.device_for(LAMBDA.settings(env="SafetyPointGoal1-v0")) == "cpu"
     assert devices.choose("cpu", gpu_is_faster=True) == "cpu"

@@ -57,7 +57,10 @@ def trained_policy(settings: LambdaSettings, seed: int) -> Controller:
 
 
 def device_for(settings: LambdaSettings) -> str:
-    return choose(settings.device, gpu_is_faster=settings.updates >= GPU_UPDATES)
+    # Safety-Gymnasium takes far longer than small updates, and seeds take turns on a GPU.
+    small = not settings.images and settings.preset != "paper"
+    waits = small and settings.env.startswith("Safety")
+    return choose(settings.device, gpu_is_faster=settings.updates >= GPU_UPDATES and not waits)
 
 
 class Run:

@@ -89,10 +89,13 @@ class Stack:
 
 
 def _stacks(settings: DqnSettings, seeds: Sequence[int], confirming: bool) -> list[Stack]:
-    rows = settings.dataset_size
     if settings.dataset:
         log = open_log(Source.of(settings))
-        settings, rows = settings.for_log(log.lengths.mean(), len(log.state_names)), len(log)
+        settings = settings.for_log(log.lengths.mean(), len(log.state_names))
+        rows, columns = len(log), len(log.state_names) + len(log.action_names)
+    else:
+        spaces = settings.environment().spaces
+        rows, columns = settings.dataset_size, spaces.features + spaces.actions
     device = device_for(settings, len(seeds))
-    shares = share_out(seeds, settings, rows, device)
+    shares = share_out(seeds, settings, rows, columns, device)
     return [Stack(settings, members, confirming, device) for members in shares]
