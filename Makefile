@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock
 TORCH := $(shell grep '^torch==' requirements.lock)
 
-.PHONY: demo test lint paper lock
+.PHONY: demo test bench install-check lint paper lock
 
 demo: .venv/.installed
 	$(BIN)/bo-service run studies/spibb_helicopter.toml
@@ -11,6 +11,14 @@ demo: .venv/.installed
 
 test: .venv/.dev-installed
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8
+
+# ARGS takes the names of cases, and the options of benchmarks/bench.py.
+bench: .venv/.bench-installed
+	$(BIN)/python benchmarks/bench.py $(ARGS)
+
+# Installs the wheel and the git URL in new environments, and uses them. It needs the network.
+install-check: .venv/.dev-installed
+	$(BIN)/python tests/packaging/install_check.py $(PYTHONS)
 
 paper: .venv/.installed
 	$(BIN)/python benchmarks/paper.py
@@ -37,4 +45,8 @@ lock: .venv/.dev-installed
 
 .venv/.dev-installed: .venv/.installed
 	$(INSTALL) --editable '.[dev]'
+	touch $@
+
+.venv/.bench-installed: .venv/.dev-installed
+	$(INSTALL) optuna-dashboard==0.21.0
 	touch $@

@@ -12,6 +12,8 @@ from bo_agents.datasets.transitions import collect
 from bo_agents.envs import find_environment
 from bo_agents.envs.episodes import Policy, mean_return
 
+OWN_COLUMNS = 4
+
 
 def simulated_log(env: str, rows: int, seed: int) -> pd.DataFrame:
     """The dataset that `env` with `dataset_seed = seed` trains on."""
@@ -28,6 +30,15 @@ def simulated_log(env: str, rows: int, seed: int) -> pd.DataFrame:
             "truncated": last & ~data.terminated,
         }
     )
+
+
+def noisy_log(rows: int, columns: int, seed: int) -> pd.DataFrame:
+    """Helicopter's, with columns of noise beside its own state columns."""
+    log, rng = simulated_log("helicopter", rows, seed), np.random.default_rng(seed)
+    for column in range(OWN_COLUMNS, columns):
+        noise = rng.standard_normal(rows + 1, np.float32)
+        log[f"obs_{column}"], log[f"next_obs_{column}"] = noise[:-1], noise[1:]
+    return log
 
 
 def true_reward(env: str, policy: Policy, episodes: int) -> float:

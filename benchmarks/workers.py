@@ -1,7 +1,5 @@
-"""How the tuner scales with workers and with trials.
+"""What many workers do to a search. `make bench` has their rate.
 
-python benchmarks/workers.py rate     ask-and-tell rate beside Optuna's, with random search
-python benchmarks/workers.py length   the cost of the 10,000th trial over that of the 100th
 python benchmarks/workers.py busy     the share of their time that 16 workers spend training
 python benchmarks/workers.py regret   4 workers beside 1, on the tuning landscapes
 """
@@ -17,25 +15,23 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from multiprocessing import get_context
 
-import optuna
-from harness import cached_map, fresh_study, mean_and_error, print_table, suggest
+from harness import cached_map, fresh_study, mean_and_error, print_table
 from private_postgres import Postgres
 
 from bo_service import Study
 
 SPACE = {name: {"low": 0, "high": 1} for name in ("x", "y", "z")}
-# Workers are forked with their imports done, which neither tuner is charged for.
+# Workers are forked with their imports done, which they are not charged for.
 PROCESSES = get_context("forkserver")
 Stores = dict[str, Callable[[], str]]
 
 
-def definition(trials: int, engine: str = "random") -> dict:
+def definition(trials: int) -> dict:
     return {
         "name": "bench",
         "space": SPACE,
         "objective": {"maximize": "reward"},
         "budget": {"trials": trials, "seeds": 1, "confirm": 0},
-        "search": {"engine": engine},
     }
 
 
@@ -44,99 +40,8 @@ def stores() -> Iterator[Stores]:
     with tempfile.TemporaryDirectory() as folder, Postgres(fsync=True) as postgres:
         yield {
             "SQLite": lambda: f"sqlite:///{tempfile.mkdtemp(dir=folder)}/bench.db",
-            "PostgreSQL": lambda: postgres.url().replace(":", "+psycopg:", 1),
+            "PostgreSQL": postgres.url,
         }
-
-
-def ours(url: str) -> Callable[[], None]:
-    study = Study.open(definition(10**6), url)
-
-    def trial() -> None:
-        job = study.ask()
-        study.tell(job, job.params["x"])
-
-    return trial
-
-
-def theirs(url: str) -> Callable[[], None]:
-    # With its default of 5 s, Optuna's workers die of a locked SQLite file.
-    options = {"connect_args": {"timeout": 120}} if url.startswith("sqlite") else {}
-    study = optuna.create_study(
-        study_name="bench",
-        storage=optuna.storages.RDBStorage(url, engine_kwargs=options),
-        sampler=optuna.samplers.RandomSampler(),
-        load_if_exists=True,
-    )
-
-    def trial() -> None:
-        asked = study.ask()
-        study.tell(asked, suggest(asked, SPACE)["x"])
-
-    return trial
-
-
-def _ask_and_tell(tuner, url: str, trials: int, gate) -> None:
-    try:
-        trial = tuner(url)
-        trial()
-        gate.wait()
-        for _ in range(trials):
-            trial()
-        gate.wait()
-    except BaseException:
-        gate.abort()
-        raise
-
-
-def rate_of(tuner, url: str, workers: int, trials: int) -> float:
-    """Trials a second, from when every worker has done one until all have done their share."""
-    tuner(url)
-    gate, each = PROCESSES.Barrier(workers + 1), trials // workers
-    crew = [
-        PROCESSES.Process(target=_ask_and_tell, args=(tuner, url, each, gate))
-        for _ in range(workers)
-    ]
-    for process in crew:
-        process.start()
-    gate.wait()
-    began = time.perf_counter()
-    gate.wait()
-    seconds = time.perf_counter() - began
-    for process in crew:
-        process.join()
-    return each * workers / seconds
-
-
-def rate(arguments: argparse.Namespace) -> None:
-    rows = []
-    PROCESSES.set_forkserver_preload(
-        ["optuna", "psycopg", "alembic.command", "bo_service.study", "bo_service.store.store"]
-    )
-    with stores() as kinds:
-        for kind, new in kinds.items():
-            for workers in arguments.workers or (1, 8, 32):
-                a, b = (rate_of(t, new(), workers, arguments.size or 640) for t in (ours, theirs))
-                rows.append([kind, str(workers), f"{a:.0f}", f"{b:.0f}", f"{a / b:.1f}"])
-    print_table(["store", "workers", "ours, trials/s", "Optuna", "ratio"], rows)
-
-
-def length(arguments: argparse.Namespace) -> None:
-    """A long study and a short one take turns, so that both meet the same load."""
-    rows, size = [], arguments.size or 10_000
-    with stores() as kinds:
-        for kind, new in kinds.items():
-            trials, seconds = [ours(new()), ours(new())], [[], []]
-            for trial, before in zip(trials, (50, size - 50), strict=True):
-                for _ in range(before):
-                    trial()
-            for _ in range(100):
-                for trial, times in zip(trials, seconds, strict=True):
-                    began = time.perf_counter()
-                    trial()
-                    times.append(time.perf_counter() - began)
-            early, late = (1000 * statistics.median(times) for times in seconds)
-            rows.append([kind, f"{early:.1f}", f"{late:.1f}", f"{late / early:.2f}"])
-    print_table(["store", "100th trial, ms", f"{size:,}th", "ratio"], rows)
 
 
 def _sleeper(params: dict, seed: int) -> float:
@@ -152,11 +57,11 @@ def busy(arguments: argparse.Namespace) -> None:
     """From the moment when every worker has had a run until the budget's last is handed out."""
     rows, (workers,) = [], arguments.workers or (16,)
     PROCESSES.set_forkserver_preload(
-        ["optuna", "bo_service.study", "bo_service.store.store", "bo_service.search.allocation"]
+        ["bo_service.study", "bo_service.store.store", "bo_service.search.allocation"]
     )
     with stores() as kinds:
         for kind, new in kinds.items():
-            study = Study.open(definition(arguments.size or 160, "botorch"), url := new())
+            study = Study.open(definition(arguments.size or 160), url := new())
             crew = [PROCESSES.Process(target=_work, args=(url,)) for _ in range(workers)]
             for process in crew:
                 process.start()
@@ -207,7 +112,7 @@ def regret(arguments: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (rate, length, busy, regret)}
+    parts = {part.__name__: part for part in (busy, regret)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -1,0 +1,1 @@
+"""The cases of `make bench`, and what measures them. Start at ../bench.py."""
