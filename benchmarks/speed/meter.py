@@ -70,8 +70,10 @@ def _cpu_of(others: list[psutil.Process]) -> float:
     """A process that has ended is counted among its parent's children."""
     seconds = sum(os.times()[2:4])
     for process in others:
-        with suppress(psutil.NoSuchProcess):
-            seconds += sum(process.cpu_times()[:4])
+        with suppress(psutil.NoSuchProcess, OSError):
+            # The clock of clock_getcpuclockid(3), since psutil's counts in ticks of 10 ms.
+            own = time.clock_gettime(~process.pid << 3 | 2)
+            seconds += own + sum(process.cpu_times()[2:4])
     return seconds
 
 
