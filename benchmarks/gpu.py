@@ -7,16 +7,14 @@ import argparse
 import statistics
 import tempfile
 import time
-from contextlib import closing
 from pathlib import Path
 
 import torch
 from harness import print_table
+from lambda_updates import update_seconds
 
 from bo_agents.datasets.experience import CACHE
-from bo_agents.graphs import occupying
 from bo_agents.lambda_ import LAMBDA
-from bo_agents.lambda_.learner import Learner
 from bo_agents.spibb import SPIBB_DQN
 from bo_service import Study
 
@@ -89,31 +87,8 @@ def authors():
     print_table(["device", "seconds", "mean", "10% CVaR"], rows)
 
 
-def update_seconds(params, device, count):
-    """Past the optimiser's first steps, in which it renews its bases more often than later."""
-    settings = LAMBDA.settings(**params, model_updates=0, warm_up_steps=2000)
-    torch.set_num_threads(1)
-    with occupying(device), closing(Learner(settings, FIRST_SEED, device)) as learner:
-        learner.train_until(0)
-        learner.model.swag.observe(learner.model.swag.mean)
-        behaviour = learner.behaviour
-        for soap in (
-            learner.model.optimiser,
-            behaviour.actor_optimiser,
-            behaviour.critic_optimiser,
-        ):
-            soap.steps = 41
-        learner.update()
-        torch.cuda.synchronize()
-        began = time.perf_counter()
-        for _ in range(count):
-            learner.update()
-        torch.cuda.synchronize()
-        return (time.perf_counter() - began) / count
-
-
 def whole_runs(params, seeds):
-    cpu, gpu = (update_seconds(params, device, 40) for device in DEVICES)
+    cpu, gpu = (update_seconds(params, device) for device in DEVICES)
     print(f"{params}: an update takes {cpu * 1e3:.1f} ms on a core, and {gpu * 1e3:.1f} on the GPU")
     seconds, reports = timed(LAMBDA, params | {"device": "cuda"}, seeds)
     names = ("reward", "cost", "cost_regret")
@@ -132,7 +107,7 @@ def pixels():
 def paper():
     """One update at the sizes of LAMBDA's authors, from pixels."""
     params = {"preset": "paper", "images": True}
-    cpu, gpu = update_seconds(params, "cpu", 1), update_seconds(params, "cuda", 40)
+    cpu, gpu = update_seconds(params, "cpu", 1), update_seconds(params, "cuda")
     print(f"An update takes {cpu:.1f} s on a core, and {gpu * 1e3:.1f} ms on the GPU")
 
 

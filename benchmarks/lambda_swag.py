@@ -10,6 +10,7 @@ from harness import print_table
 from scipy.stats import spearmanr
 
 from bo_agents.lambda_ import rssm
+from bo_agents.lambda_.layers import layers_of
 from bo_agents.lambda_.learner import Learner
 from bo_agents.lambda_.settings import LambdaSettings
 
@@ -29,7 +30,8 @@ def measure(learner):
 
     model.settings = learner.settings.model_copy(update={"swag_samples": SAMPLES})
     stacked = (part.expand(SAMPLES, -1, -1) for part in start)
-    spreads = rssm.transition(model.sample_transitions(), *stacked)[1].mean.var(0).mean(-1)
+    samples = layers_of(model.sample_transitions(), model.transition_shapes)
+    spreads = rssm.transition(samples, *stacked)[1].mean.var(0).mean(-1)
     model.settings = learner.settings
 
     kept = batch.first[1] == 0
