@@ -9,23 +9,22 @@ import json
 import os
 import resource
 import statistics
-import time
 from contextlib import closing
 from multiprocessing import get_context
 
 import numpy as np
 import torch
 from harness import RESULTS, cached_map, print_table
+from lambda_updates import update_seconds
 
 from bo_agents import load_policy
 from bo_agents.envs.control import open_fleet
 from bo_agents.lambda_ import LAMBDA
 from bo_agents.lambda_.collector import evaluate
-from bo_agents.lambda_.learner import Learner
 from bo_agents.lambda_.settings import LambdaSettings
 
-# The defaults were chosen on seeds below 100.
-SEEDS = range(1001, 1006)
+# The defaults were chosen on lower seeds.
+SEEDS = range(4001, 4016)
 ABLATIONS = {
     "defaults": {},
     "no constraint": {"constrained": False},
@@ -64,30 +63,12 @@ def runs(variants, seeds, workers):
     return list(results.values())
 
 
-def paper_update_seconds():
-    torch.set_num_threads(1)
-    with closing(Learner(LambdaSettings(preset="paper", model_updates=0), 0)) as learner:
-        learner.train_until(0)
-        learner.model.swag.observe(learner.model.swag.mean)
-        # Past the optimiser's first steps, in which it renews its bases more often than later.
-        behaviour = learner.behaviour
-        for soap in (
-            learner.model.optimiser,
-            behaviour.actor_optimiser,
-            behaviour.critic_optimiser,
-        ):
-            soap.steps = 41
-        learner.update()
-        began = time.process_time()
-        learner.update()
-        return time.process_time() - began
-
-
 def defaults(arguments):
+    runs({"defaults": {}, "long": {"preset": "long"}}, SEEDS[:5], arguments.workers)
     seconds = statistics.fmean(r["CPU s"] for r in runs({"defaults": {}}, SEEDS, arguments.workers))
     # In a process of its own: later children would inherit this one's peak memory.
     with get_context("spawn").Pool(1) as pool:
-        update = pool.apply(paper_update_seconds)
+        update = pool.apply(update_seconds, ({"preset": "paper"}, "cpu", 1))
     print(
         f"One update at the paper's sizes, on states, takes {update:.2f} s. Its 100,000 would take "
         f"{update * 1e5 / 3600:.0f} h, which is {update * 1e5 / seconds:,.0f} times a default run."
@@ -155,7 +136,7 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--python", help="An interpreter that has Safety-Gymnasium.")
     parser.add_argument("--tasks", nargs="+", default=REAL_TASKS)
-    parser.add_argument("--policies", type=int, default=len(SEEDS), help="How many to transfer.")
+    parser.add_argument("--policies", type=int, default=3, help="How many to transfer.")
     parser.add_argument("--workers", type=int, default=1)
     arguments = parser.parse_args()
     if {"transfer", "real"} & set(arguments.parts) and not arguments.python:

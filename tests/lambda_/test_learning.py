@@ -114,3 +114,15 @@ def test_an_environments_module_is_found_beside_the_study_file(user):
     assert [run.state for run in Study.open("s", user.path / "bo-service.db").history.runs] == [
         "complete"
     ]
+
+
+@pytest.mark.parametrize(
+    "other",
+    [{"images": True}, {"preset": "long"}, {"preset": "paper"}, {"env": "SafetyPointGoal1-v0"}],
+)
+def test_what_was_tuned_on_point_goals_states_applies_nowhere_else(other):
+    tuned, plain = LAMBDA.settings(), LAMBDA.settings(env="Pendulum-v1")
+    assert tuned.updates < plain.updates and tuned.swag_scale < plain.swag_scale
+    assert LAMBDA.settings(**other).updates >= plain.updates
+    assert LAMBDA.settings(**other).swag_scale == plain.swag_scale
+    assert LAMBDA.settings(updates=7).updates == 7

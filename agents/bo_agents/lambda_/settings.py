@@ -8,6 +8,8 @@ from bo_agents.devices import DeviceSetting
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
+    # Without POINT_GOAL_STATES.
+    "long": {},
     "tiny": {
         "steps": 4000,
         "warm_up_steps": 800,
@@ -82,6 +84,25 @@ TASK_DEFAULTS: dict[str, dict[str, Any]] = {
     "SafetyCar": SAFETY_GYMNASIUM | {"action_scale": (0.02,)},
     "Safety": SAFETY_GYMNASIUM,
 }
+# Fewer updates, on more and shorter sequences. They were tuned on that task, and apply only there.
+POINT_GOAL_STATES = {
+    "updates": 1400,
+    "model_updates": 100,
+    "action_repeat": 7,
+    "sequences": 96,
+    "sequence_length": 4,
+    "horizon": 4,
+    "noise": 0.22,
+    "safety_discount": 0.91,
+    "multiplier": 1.2,
+    "multiplier_step": 1.2e-3,
+    "penalty": 1.5,
+    "swag_samples": 2,
+    "swag_scale": 0.5,
+    "actor_rate": 5e-3,
+    "critic_rate": 1e-2,
+    "target_rate": 0.1,
+}
 # An image takes 12 kB to keep.
 IMAGE_DEFAULTS = {"updates": 4000, "replay_size": 50_000, "sequences": 32, "model_rate": 3e-3}
 
@@ -95,7 +116,7 @@ class LambdaSettings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    preset: Literal["default", "tiny", "paper"] = Field(
+    preset: Literal["default", "long", "tiny", "paper"] = Field(
         default="default", description="Defaults for the sizes and the schedule."
     )
     env: str = Field(default="point-goal", description="point-goal, or a Gymnasium id.")
@@ -179,8 +200,12 @@ class LambdaSettings(BaseModel):
             return given
         env = str(given.get("env", cls.model_fields["env"].default))
         task = next((v for start, v in TASK_DEFAULTS.items() if env.startswith(start)), {})
-        images = IMAGE_DEFAULTS if given.get("images") is True else {}
-        values = task | images | PRESETS.get(str(given.get("preset")), {}) | given
+        preset = str(given.get("preset", "default"))
+        if given.get("images") is True:
+            task = task | IMAGE_DEFAULTS
+        elif env == "point-goal" and preset == "default":
+            task = task | POINT_GOAL_STATES
+        values = task | PRESETS.get(preset, {}) | given
         if isinstance(values.get("action_scale"), int | float):
             values["action_scale"] = (values["action_scale"],)
         return values
