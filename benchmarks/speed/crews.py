@@ -12,13 +12,14 @@ from speed.meter import Cost, Meter
 from speed.tuning import ask_and_tell
 
 WORKERS = Size("workers; each trial", 1, 2, needs=1)
-TRIALS = 100
+# With only a few each, the last worker's wait for the lock would make up most of the time.
+TRIALS_EACH = 30
 Join = Callable[[], Callable[[], None]]
 
 
 def crew(join: Join, workers: int) -> Cost:
     """From when every worker has done one trial until all have done their share."""
-    context, each = get_context("fork"), TRIALS // workers if workers > 1 else 2
+    context, each = get_context("fork"), TRIALS_EACH if workers > 1 else 2
     gate = context.Barrier(workers + 1)
 
     def work() -> None:
