@@ -92,14 +92,16 @@ def verdict_details(verdict: "Verdict", estimated: bool) -> Iterator[str]:
 
 def verdict_rows(verdict: "Verdict") -> list[list[str]]:
     return [
-        [
-            name,
-            number(found.mean),
-            "needs 2 runs" if found.low is None else f"{number(found.low)} to {number(found.high)}",
-        ]
+        [name, number(found.mean), _interval_text(found.low, found.high)]
         for name, found in {**verdict.metrics, **verdict.formulas}.items()
         if not (name.startswith("importance_") and _has_few_episodes(verdict))
     ]
+
+
+def _interval_text(low: float | None, high: float | None) -> str:
+    if low is None:
+        return "needs 2 runs"
+    return "no spread in these runs" if low == high else f"{number(low)} to {number(high)}"
 
 
 def verdict_caveats(verdict: "Verdict", estimated: bool) -> Iterator[str]:

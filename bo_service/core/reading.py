@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,10 @@ def read_file(path: Path) -> Definition:
             raise InputError(f"{path}: a study file may have {MAX_FILE_BYTES:,} bytes at most.")
         text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. `bo-service init` writes a study.") from None
+        others = [file.stem for file in path.parent.glob("*.toml") if file != path]
+        near = get_close_matches(path.stem, others, n=1, cutoff=0.8)
+        hint = f"Did you mean {near[0]}.toml?" if near else "`bo-service init` writes a study."
+        raise InputError(f"{path}: {error.strerror}. {hint}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: the file is not UTF-8 text. Save it as UTF-8.") from None
     return read_dict({"name": path.stem, **parse_toml(text, str(path))}, str(path), path.parent)

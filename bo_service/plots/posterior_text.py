@@ -17,6 +17,8 @@ def title(data: PosteriorData) -> str:
     trials = "trial" if data.after == 1 else f"{data.after} trials"
     if data.proposed:
         return f"{data.study}: the GP that proposed trial {data.after}, from the first {trials}"
+    if data.origin is None and not data.rescored:
+        return f"{data.study}: a GP of the first {trials}"
     return f"{data.study}: the first {trials}, by a GP fitted afterwards, not used to decide"
 
 

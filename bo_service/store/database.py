@@ -177,8 +177,9 @@ def _engine(url: URL) -> Engine:
     except (ArgumentError, ImportError) as error:
         remedy = "Give a SQLite path or a PostgreSQL URL."
         if backend == "postgresql":
+            spelling = "" if url.drivername == "postgresql+psycopg" else "postgresql://... and "
             command = install_command("psycopg[binary]>=3.2")
-            remedy = f"PostgreSQL needs postgresql://... and its driver: {command}"
+            remedy = f"PostgreSQL needs {spelling}its driver: {command}"
         raise InputError(f"store: {str(error).splitlines()[0]}. {remedy}") from None
     if backend == "postgresql":
         event.listen(engine, "connect", _prepare_postgresql)

@@ -67,6 +67,7 @@ def test_a_gp_that_proposed_nothing_says_so(open_study, search, origin):
     chart = study.plot(2).chart
     assert "first 2 trials, by a GP fitted afterwards, not used to decide" in chart.title
     assert f"Trial 2 came from {origin}, not from this GP." in chart.captions
+    assert study.plot().chart.title.endswith(": a GP of the first 3 trials")
 
 
 def test_more_than_two_parameters_are_sliced_through_the_leader(open_study):

@@ -172,7 +172,7 @@ def test_a_password_reaches_no_log_export_argument_or_trainer(user, postgres, mo
 
 def test_a_missing_driver_names_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
-    with pytest.raises(InputError, match="-m pip install 'psycopg"):
+    with pytest.raises(InputError, match=r"needs its driver: \S+ -m pip install 'psycopg"):
         Study.open("study", "postgresql://127.0.0.1/never_opened")
 
 

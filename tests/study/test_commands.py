@@ -146,3 +146,17 @@ def test_a_resume_that_is_refused_leaves_the_budget_alone(user, project):
     (project / "train.py").unlink()
     command(project, "resume", "study", "--trials", "9", status=2)
     assert study.history.definition.budget.trials == 3
+
+
+def test_a_mistyped_study_file_gets_the_near_name(project):
+    assert "Did you mean study.toml?" in command(project, "run", "stduy.toml", status=2).stderr
+
+
+def test_a_metric_that_never_varies_gets_no_interval(user, project):
+    (project / "flat.py").write_text(
+        "def train(params, seed): return {'reward': seed % 7, 'cost': 0, 'size': 3}"
+    )
+    user.define(function="flat.py:train", budget={"trials": 2, "seeds": 1, "confirm": 5})
+    lines = command(project, "run", "study.toml").stdout.splitlines()
+    rows = {line.split()[0]: line for line in lines if line.startswith("  ")}
+    assert rows["size"].endswith("no spread in these runs") and " to " in rows["reward"]
