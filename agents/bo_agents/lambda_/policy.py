@@ -1,7 +1,6 @@
 """Acting: filter observations into the model's state, and give it to the actor."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,6 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from bo_agents.arrays import Floats
-from bo_agents.graphs import Graphs
 from bo_agents.lambda_ import rssm
 from bo_agents.lambda_.layers import Layers, mlp
 from bo_agents.lambda_.senses import Senses
@@ -36,26 +34,16 @@ class LatentPolicy:
 
     def decide(self, h: Tensor, observations: Tensor) -> tuple[Tensor, Tensor]:
         """The likeliest stochastic state, and the action for it."""
-        z, actions = self._graphs.call(self._decide, h, observations)
-        return z, actions.cpu()
+        device = self.layers["recall"].weight.device
+        seen = self.senses.encode(self.layers, self.senses.features(observations.to(device)))
+        z = rssm.posterior(self.layers, h.to(device), seen).mean
+        return z, mlp(self.layers, "actor", z).tanh().cpu()
 
     def advance(self, h: Tensor, z: Tensor, actions: Tensor) -> Tensor:
-        return self._graphs.call(self._advance, h, z, actions).cpu()
+        return rssm.recur(self.layers, h.to(z), z, actions.to(z))[0].cpu()
 
     def in_units(self, actions: Tensor) -> Floats:
         return self.centre + self.reach * actions.numpy()
-
-    @cached_property
-    def _graphs(self) -> Graphs:
-        return Graphs(self.layers["recall"].weight.device)
-
-    def _decide(self, h: Tensor, observations: Tensor) -> tuple[Tensor, Tensor]:
-        seen = self.senses.encode(self.layers, self.senses.features(observations))
-        z = rssm.posterior(self.layers, h, seen).mean
-        return z, mlp(self.layers, "actor", z).tanh()
-
-    def _advance(self, h: Tensor, z: Tensor, actions: Tensor) -> Tensor:
-        return rssm.recur(self.layers, h, z, actions)[0]
 
 
 @dataclass
