@@ -263,7 +263,7 @@ def test_the_form_shows_the_defaults_that_apply_and_tunes_around_them(server, pa
     expect(page.get_by_text("is separate")).to_be_hidden()
     page.get_by_label("Agent").select_option("lambda")
     expect(page.get_by_text("is separate")).to_be_visible()
-    expect(shown("action_repeat")).to_have_text("5")
+    expect(shown("action_repeat")).to_have_text("7")
     expect(shown("evaluation_episodes")).to_have_text("600")
     summary = page.locator("#settings summary")
     count = int(summary.inner_text().split()[0])
