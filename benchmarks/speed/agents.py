@@ -56,7 +56,7 @@ def on_data(agent: Agent) -> Side:
 
 
 def short_lambda(updates: int) -> dict[str, int]:
-    """The default networks and steps for each update, with little warm-up or evaluation."""
+    """The default networks, with steps in proportion, and little warm-up or evaluation."""
     steps = {"warm_up_steps": 3200, "steps": 3200 + 192 * updates, "model_updates": 0}
     return steps | {"updates": updates, "reports": 1, "evaluation_episodes": 10}
 

@@ -50,11 +50,16 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f"Use one of: {', '.join(shown[:12])}{', ...' if len(shown) > 12 else ''}."
 
 
+def slips(word: str, names: list[str]) -> list[str]:
+    """The names from which `word` is only a slip of the keys away, nearest first."""
+    return get_close_matches(word, names, cutoff=0.8)
+
+
 def _close(word: str, names: list[str]) -> list[str]:
     """A slip of the keys if there is one. Otherwise names with a part in common, as learning_rate
     has with actor_rate, come before those that only look alike."""
-    if slips := get_close_matches(word, names, cutoff=0.8):
-        return slips
+    if near := slips(word, names):
+        return near
     parts = _parts(word)
     related = [name for name in names if parts & _parts(name)]
     related.sort(key=lambda name: -len(parts & _parts(name)))

@@ -4,7 +4,6 @@ import json
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from bo_service.core.definition import Budget, Definition, Objective, Search, XiSchedule
-from bo_service.core.errors import InputError, suggest
+from bo_service.core.errors import InputError, slips, suggest
 from bo_service.core.space import Parameter
 
 MAX_FILE_BYTES = 4_000_000
@@ -39,8 +38,7 @@ def read_file(path: Path) -> Definition:
             raise InputError(f"{path}: a study file may have {MAX_FILE_BYTES:,} bytes at most.")
         text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
-        others = [file.stem for file in path.parent.glob("*.toml") if file != path]
-        near = get_close_matches(path.stem, others, n=1, cutoff=0.8)
+        near = slips(path.stem, [file.stem for file in path.parent.glob("*.toml") if file != path])
         hint = f"Did you mean {near[0]}.toml?" if near else "`bo-service init` writes a study."
         raise InputError(f"{path}: {error.strerror}. {hint}") from None
     except UnicodeDecodeError:
